@@ -1,0 +1,1 @@
+//! An LLM agent that behaves like a Unix filter.
