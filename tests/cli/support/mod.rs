@@ -1,0 +1,39 @@
+//! What the tests stand on: a scripted model server, and a sealed place to run the binary in.
+//!
+//! ```ignore
+//! for service in Service::ONE_PER_FORMAT {
+//!     let env = Env::new(service);
+//!     env.server.script([Reply::call("calc", json!({"expression": "6*7"})), Reply::text("42")]);
+//!     env.nanocode(&["What is 6*7?"]).run().assert_answer("42");
+//!     assert_eq!(env.server.last_request().tool_results(), ["42"]);
+//! }
+//! ```
+
+mod api;
+mod delivery;
+mod env;
+mod http;
+mod json;
+mod outcome;
+mod process;
+mod proxy;
+mod reply;
+mod request;
+mod server;
+mod service;
+mod terminal;
+mod tls;
+mod wait;
+
+pub use delivery::REQUEST_ID;
+pub use env::{Env, KEY};
+pub use outcome::Outcome;
+pub use process::{Run, Running};
+pub use proxy::Proxy;
+pub use reply::{Reply, Usage};
+pub use request::{Call, Message, Request, Role};
+pub use rustix::process::Signal;
+pub use server::Server;
+pub use service::Service;
+pub use tls::{REMOTE_HOST, crypto_provider};
+pub use wait::{Gate, wait_until};
