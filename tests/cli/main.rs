@@ -1,0 +1,7 @@
+//! Black-box tests: the real binary against strict imitations of the services it talks to.
+
+// Until the topic files use all of the support code.
+#![allow(dead_code, unused_imports)]
+
+mod strictness;
+mod support;
