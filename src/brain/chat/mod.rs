@@ -1,0 +1,7 @@
+//! Chat Completions, with the departures of each server that speaks it.
+
+mod reply;
+mod request;
+
+pub use reply::Reply;
+pub use request::encode;

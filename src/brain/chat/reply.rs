@@ -1,0 +1,222 @@
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::brain::stream::{Decoder, Progress, Prose, Str, parse};
+use crate::brain::{Stop, Thought, fault};
+use crate::event::Observer;
+use crate::message::{Block, ToolCall, Usage};
+use crate::outcome::{Code, Failure, Remedy};
+
+#[derive(Default)]
+pub struct Reply {
+    prose: Prose,
+    refusal: String,
+    calls: Vec<GrowingCall>,
+    /// A server that sends `reasoning_content` takes it back; others may refuse the field.
+    sent_reasoning_content: bool,
+    reasoning_details: Vec<Value>,
+    extra_content: Option<Value>,
+    finish_reason: Option<String>,
+    usage: Option<Value>,
+    ended: bool,
+}
+
+#[derive(Default)]
+struct GrowingCall {
+    index: Option<u64>,
+    id: String,
+    name: String,
+    arguments: String,
+    extra_content: Option<Value>,
+}
+
+#[derive(Deserialize)]
+struct Chunk<'a> {
+    #[serde(borrow)]
+    choices: Option<Vec<Choice<'a>>>,
+    usage: Option<Value>,
+    error: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Choice<'a> {
+    index: Option<u64>,
+    #[serde(borrow)]
+    delta: Option<Delta<'a>>,
+    finish_reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Delta<'a> {
+    /// A string, or from Mistral a list of parts.
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+    refusal: Option<Str<'a>>,
+    reasoning: Option<Str<'a>>,
+    reasoning_content: Option<Str<'a>>,
+    reasoning_details: Option<Vec<Value>>,
+    extra_content: Option<Box<Value>>,
+    tool_calls: Option<Vec<Value>>,
+}
+
+impl Decoder for Reply {
+    fn feed(&mut self, frame: &str, observer: &dyn Observer) -> Result<Progress, Failure> {
+        if frame.trim_end() == "[DONE]" {
+            self.ended = true;
+            return Ok(Progress::Done);
+        }
+        let chunk: Chunk<'_> = parse(frame)?;
+        if chunk.error.is_some() {
+            return Err(fault::from_body(None, frame));
+        }
+        self.usage = chunk.usage.or(self.usage.take());
+        for choice in
+            chunk.choices.into_iter().flatten().filter(|choice| choice.index.unwrap_or(0) == 0)
+        {
+            if let Some(delta) = choice.delta {
+                self.grow(delta, observer)?;
+            }
+            match choice.finish_reason.as_deref() {
+                Some(reason @ ("error" | "insufficient_system_resource" | "aborted")) => {
+                    let message = format!("the server gave up on the reply ({reason}); try later");
+                    return Err(
+                        Failure::new(Code::ServerError, message).with_remedy(Remedy::Retry(None))
+                    );
+                }
+                None | Some("") => {}
+                Some(_) => self.finish_reason = choice.finish_reason,
+            }
+        }
+        Ok(Progress::More)
+    }
+
+    fn finish(self: Box<Self>) -> Option<Thought> {
+        // Not every server sends `[DONE]`; the usage closes a reply just as well.
+        let reason = self.finish_reason.filter(|_| self.ended || self.usage.is_some())?;
+        let stop = match reason.as_str() {
+            _ if !self.refusal.is_empty() => Stop::Refused(self.refusal),
+            "stop" | "eos" | "eos_token" | "stop_sequence" => Stop::Finished,
+            "tool_calls" if !self.calls.is_empty() => Stop::Finished,
+            "length" | "model_length" => Stop::CutOff,
+            "content_filter" => Stop::Refused("stopped by a content filter".into()),
+            _ => Stop::Other(reason),
+        };
+        let to_replay = [
+            self.sent_reasoning_content.then(|| json!({"reasoning_content": true})),
+            (!self.reasoning_details.is_empty())
+                .then(|| json!({"reasoning_details": self.reasoning_details})),
+            self.extra_content.map(|extra| json!({"extra_content": extra})),
+        ];
+        let mut content = self.prose.into_blocks();
+        content.extend(to_replay.into_iter().flatten().map(|data| Block::Opaque { data }));
+        content.extend(self.calls.into_iter().map(|call| {
+            Block::ToolCall(ToolCall {
+                opaque: call.extra_content,
+                ..ToolCall::parse(call.id, call.name, &call.arguments)
+            })
+        }));
+        let usage = self.usage.unwrap_or_default();
+        Some(Thought {
+            cost_usd: usage["cost"].as_f64(),
+            ..Thought::new(content, stop, normalise(&usage))
+        })
+    }
+}
+
+impl Reply {
+    fn grow(&mut self, delta: Delta<'_>, observer: &dyn Observer) -> Result<(), Failure> {
+        let reasoning_content = delta.reasoning_content.filter(|text| !text.0.is_empty());
+        self.sent_reasoning_content |= reasoning_content.is_some();
+        self.prose.think(&reasoning_content.or(delta.reasoning).unwrap_or_default().0, observer);
+        match delta.content.map(RawValue::get) {
+            Some(parts) if parts.starts_with('[') => {
+                for part in parse::<Vec<Value>>(parts)? {
+                    for thinking in part["thinking"]
+                        .as_array()
+                        .into_iter()
+                        .flatten()
+                        .map(|inner| &inner["text"])
+                        .chain([&part["thinking"]])
+                    {
+                        self.prose.think(thinking.as_str().unwrap_or_default(), observer);
+                    }
+                    self.prose.say(part["text"].as_str().unwrap_or_default(), observer);
+                }
+            }
+            Some(text) => self.prose.say(&parse::<Str<'_>>(text)?.0, observer),
+            None => {}
+        }
+        self.refusal += &delta.refusal.unwrap_or_default().0;
+        self.extra_content = delta.extra_content.map(|extra| *extra).or(self.extra_content.take());
+        delta.reasoning_details.into_iter().flatten().for_each(|piece| self.grow_detail(piece));
+        delta.tool_calls.into_iter().flatten().for_each(|piece| self.grow_call(&piece));
+        Ok(())
+    }
+
+    fn grow_detail(&mut self, piece: Value) {
+        let continues = |detail: &&mut Value| {
+            // Encrypted pieces come whole, and several may share an index.
+            detail["index"] == piece["index"]
+                && detail["type"] == piece["type"]
+                && (detail["data"].is_null() || piece["data"].is_null())
+        };
+        match (self.reasoning_details.iter_mut().rev().find(continues), piece) {
+            (Some(Value::Object(detail)), Value::Object(piece)) => {
+                for (field, value) in
+                    piece.into_iter().filter(|(_, value)| !value.is_null() && value != "")
+                {
+                    let appends = field == "text" || field == "summary";
+                    match (detail.entry(field).or_insert(Value::Null), value) {
+                        (Value::String(so_far), Value::String(more)) if appends => *so_far += &more,
+                        (slot, value) => *slot = value,
+                    }
+                }
+            }
+            (_, piece) => self.reasoning_details.push(piece),
+        }
+    }
+
+    fn grow_call(&mut self, piece: &Value) {
+        let (index, function) = (piece["index"].as_u64(), &piece["function"]);
+        let [id, name] =
+            [&piece["id"], &function["name"]].map(|text| text.as_str().unwrap_or_default());
+        // Gemini sends whole calls with no index, and some servers give every call index 0.
+        let continued = self.calls.iter().rposition(|call| match index {
+            Some(_) => {
+                call.index == index
+                    && (name.is_empty() || id.is_empty() || call.id.is_empty() || call.id == id)
+            }
+            None => name.is_empty(),
+        });
+        let at = continued.unwrap_or_else(|| {
+            self.calls.push(GrowingCall { index, ..GrowingCall::default() });
+            self.calls.len() - 1
+        });
+        let call = &mut self.calls[at];
+        for (known, given) in [(&mut call.id, id), (&mut call.name, name)] {
+            if known.is_empty() {
+                *known = given.into();
+            }
+        }
+        match &function["arguments"] {
+            Value::String(more) => call.arguments += more,
+            whole @ Value::Object(_) => call.arguments = whole.to_string(),
+            _ => {}
+        }
+        if !piece["extra_content"].is_null() {
+            call.extra_content = Some(piece["extra_content"].clone());
+        }
+    }
+}
+
+fn normalise(usage: &Value) -> Usage {
+    let count = |value: &Value| value.as_u64().unwrap_or_default();
+    let (prompt, details) = (count(&usage["prompt_tokens"]), &usage["prompt_tokens_details"]);
+    // Gemini leaves thinking out of `completion_tokens`, and bills it all the same.
+    let output = count(&usage["completion_tokens"])
+        .max(count(&usage["total_tokens"]).saturating_sub(prompt));
+    let cached = count(&details["cached_tokens"]).max(count(&usage["prompt_cache_hit_tokens"]));
+    Usage::from_totals(prompt, output, cached, count(&details["cache_write_tokens"]))
+}

@@ -1,0 +1,171 @@
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::brain::wire::{Wire, function_tool};
+use crate::brain::{Caching, Dialect, Effort, narrow};
+use crate::message::{Block, Message, Role, ToolCall};
+
+/// Gemini's stand-in for the signature of a call that another model made.
+const NO_SIGNATURE: &str = "skip_thought_signature_validator";
+
+#[derive(Default, Serialize)]
+struct Entry<'a> {
+    role: &'static str,
+    content: Option<Content<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tool_calls: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_call_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning_content: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning_details: Option<&'a Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extra_content: Option<&'a Value>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Content<'a> {
+    Text(Cow<'a, str>),
+    Parts(Vec<Value>),
+}
+
+pub fn encode(wire: &Wire<'_>, dialect: Dialect) -> Vec<u8> {
+    let request = wire.request;
+    let mut head = json!({"model": wire.model.name, "stream": true, "stream_options": {"include_usage": true}});
+    // OpenAI's reasoning models refuse the old name; DeepSeek silently ignores the new one.
+    let is_openai = dialect == Dialect::Plain
+        && ["gpt-5", "gpt-6", "o3", "o4"].iter().any(|start| wire.model.name.starts_with(start));
+    head[if is_openai { "max_completion_tokens" } else { "max_tokens" }] = wire.max_tokens.into();
+    add_effort(&mut head, wire.effort, dialect);
+    if let Some(format) = request.schema.and_then(|schema| response_format(schema, dialect)) {
+        head["response_format"] = format;
+    }
+    wire.add_tools(&mut head, function_tool);
+
+    let mut entries = Vec::with_capacity(request.messages.len() + 1);
+    if !request.system.is_empty() {
+        entries.push(Entry::text("system", request.system.into()));
+    }
+    for message in request.messages {
+        match message.role {
+            Role::User if message.media().next().is_some() => entries.push(Entry::parts(message)),
+            Role::User => entries.push(Entry::text("user", message.text())),
+            Role::Assistant => entries.push(Entry::reply(message, dialect)),
+            Role::Tool => entries.extend(message.results().map(|result| Entry {
+                tool_call_id: Some(&result.id),
+                ..Entry::text("tool", result.flagged_text())
+            })),
+        }
+    }
+    if dialect == Dialect::OpenRouter {
+        // Else small endpoints cut the middle out of a long prompt, and say nothing.
+        head["plugins"] = json!([{"id": "context-compression", "enabled": false}]);
+        if wire.model.is_claude() {
+            ask_for_caching(&mut head, &mut entries, wire);
+        }
+    }
+    wire.body(head, "messages", &entries)
+}
+
+fn add_effort(head: &mut Value, effort: Option<Effort>, dialect: Dialect) {
+    match (dialect, effort) {
+        (Dialect::OpenRouter, None) => head["reasoning"] = json!({"enabled": true}),
+        (Dialect::OpenRouter, Some(effort)) => head["reasoning"] = json!({"effort": effort.word()}),
+        (Dialect::DeepSeek, Some(Effort::Off)) => head["thinking"] = json!({"type": "disabled"}),
+        (_, Some(effort)) => head["reasoning_effort"] = effort.word().into(),
+        (_, None) => {}
+    }
+}
+
+fn response_format(schema: &Value, dialect: Dialect) -> Option<Value> {
+    let format = match dialect {
+        Dialect::DeepSeek => {
+            return (schema["type"] == "object").then(|| json!({"type": "json_object"}));
+        }
+        Dialect::LlamaCpp => json!({"name": "answer", "schema": narrow::for_grammar(schema)?}),
+        _ => narrow::for_openai(schema)?,
+    };
+    Some(json!({"type": "json_schema", "json_schema": format}))
+}
+
+fn ask_for_caching(head: &mut Value, entries: &mut [Entry<'_>], wire: &Wire<'_>) {
+    let mark = json!({"type": "ephemeral"});
+    match (wire.request.caching, wire.request.messages.last(), entries.last_mut()) {
+        (Caching::Everything, ..) => head["cache_control"] = mark,
+        (Caching::AllButLastBlock, Some(prompt), Some(entry)) if prompt.role == Role::User => {
+            let mut parts: Vec<_> = prompt.content.iter().filter_map(part).collect();
+            if let [.., shared, _] = &mut parts[..] {
+                shared["cache_control"] = mark;
+                entry.content = Some(Content::Parts(parts));
+            }
+        }
+        _ => {}
+    }
+}
+
+impl<'a> Entry<'a> {
+    fn text(role: &'static str, text: Cow<'a, str>) -> Self {
+        Self { role, content: Some(Content::Text(text)), ..Self::default() }
+    }
+
+    fn parts(message: &Message) -> Self {
+        let parts = message.content.iter().filter_map(part).collect();
+        Self { role: "user", content: Some(Content::Parts(parts)), ..Self::default() }
+    }
+
+    fn reply(message: &'a Message, dialect: Dialect) -> Self {
+        let opaque = |field: &str| {
+            message.content.iter().find_map(|block| match block {
+                Block::Opaque { data } => data.get(field),
+                _ => None,
+            })
+        };
+        let calls = message.calls().enumerate();
+        Self {
+            role: "assistant",
+            content: Some(message.text()).filter(|text| !text.is_empty()).map(Content::Text),
+            tool_calls: calls
+                .map(|(at, call)| tool_call(call, dialect == Dialect::Gemini && at == 0))
+                .collect(),
+            tool_call_id: None,
+            reasoning_content: match dialect {
+                // DeepSeek wants the field on every reply, even an empty one.
+                Dialect::DeepSeek => Some(message.thinking()),
+                Dialect::LlamaCpp => {
+                    Some(message.thinking()).filter(|thinking| !thinking.is_empty())
+                }
+                _ => opaque("reasoning_content").map(|_| message.thinking()),
+            },
+            reasoning_details: opaque("reasoning_details"),
+            extra_content: opaque("extra_content"),
+        }
+    }
+}
+
+fn part(block: &Block) -> Option<Value> {
+    match block {
+        Block::Text { text, .. } => Some(json!({"type": "text", "text": text})),
+        Block::Media(media) if media.is_pdf() => Some(
+            json!({"type": "file", "file": {"filename": "document.pdf", "file_data": media.data_url()}}),
+        ),
+        Block::Media(media) => {
+            Some(json!({"type": "image_url", "image_url": {"url": media.data_url()}}))
+        }
+        _ => None,
+    }
+}
+
+fn tool_call(call: &ToolCall, needs_signature: bool) -> Value {
+    let function = json!({"name": call.name, "arguments": call.arguments().to_string()});
+    let mut entry = json!({"id": call.id, "type": "function", "function": function});
+    let stand_in =
+        || needs_signature.then(|| json!({"google": {"thought_signature": NO_SIGNATURE}}));
+    if let Some(extra) = call.opaque.clone().or_else(stand_in) {
+        entry["extra_content"] = extra;
+    }
+    entry
+}

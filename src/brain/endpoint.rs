@@ -1,0 +1,218 @@
+//! Where a provider is reached, and which secrets may go there.
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+use anyhow::Result;
+use ureq::http::{HeaderMap, HeaderName, HeaderValue};
+
+use super::{Api, Provider, Providers};
+use crate::cancel::Cancel;
+use crate::net::{BaseUrl, Client};
+use crate::outcome::{Code, Failure, OrFail, fail};
+use crate::text::{self, Secrets, env};
+
+/// The older of the two served versions: look-alike servers know it, and it takes `temperature`.
+const ANTHROPIC_VERSION: &str = "2023-06-01";
+const OLLAMA_CLOUD: &str = "https://ollama.com";
+
+/// API keys from the environment, else from `./.env`, which is read for nothing else.
+#[derive(Default)]
+pub struct Keys {
+    dotenv: OnceLock<Dotenv>,
+}
+
+#[derive(Default)]
+struct Dotenv {
+    pairs: Vec<(String, String)>,
+    problem: Option<String>,
+}
+
+pub struct Endpoint {
+    pub client: Client,
+    /// Why no request can be made. Runs that make none, such as `--dry-run`, still work.
+    pub locked: Option<Failure>,
+    /// The URL, where it is not the provider's default.
+    pub custom_url: Option<String>,
+    secrets: Secrets,
+}
+
+impl Keys {
+    /// The key, and the name of its variable.
+    pub fn in_env<'a>(&self, provider: &'a Provider) -> Option<(&'a str, String)> {
+        provider.key_env.iter().find_map(|name| Some((name.as_str(), env(name)?)))
+    }
+
+    pub fn find<'a>(&self, provider: &'a Provider) -> Option<(&'a str, String)> {
+        self.in_env(provider).or_else(|| {
+            provider.key_env.iter().find_map(|name| Some((name.as_str(), self.in_dotenv(name)?)))
+        })
+    }
+
+    /// Every provider's keys, used in this run or not.
+    pub fn all(&self, providers: &Providers) -> Secrets {
+        let names = providers.iter().flat_map(|provider| &provider.key_env);
+        Secrets::new(names.flat_map(|name| [env(name), self.in_dotenv(name)]).flatten())
+    }
+
+    /// What is wrong with `./.env`, as the end of a message about a missing key.
+    pub fn dotenv_problem(&self) -> String {
+        self.dotenv()
+            .problem
+            .as_ref()
+            .map(|problem| format!(" (./.env: {problem})"))
+            .unwrap_or_default()
+    }
+
+    fn in_dotenv(&self, name: &str) -> Option<String> {
+        let (_, value) = self.dotenv().pairs.iter().rfind(|(key, _)| key == name)?;
+        Some(value.trim().to_owned()).filter(|value| !value.is_empty())
+    }
+
+    fn dotenv(&self) -> &Dotenv {
+        self.dotenv.get_or_init(|| {
+            let path = Path::new(".env");
+            let mut dotenv = Dotenv::default();
+            match path.is_file().then(|| text::read_file(path)) {
+                Some(Ok(text)) => {
+                    for line in dotenvy::from_read_iter(text.as_bytes()) {
+                        match line {
+                            Ok(pair) => dotenv.pairs.push(pair),
+                            // dotenvy's own message quotes the line, key and all.
+                            Err(_) => {
+                                dotenv.problem = Some("a line is not of the form NAME=value".into())
+                            }
+                        }
+                    }
+                }
+                Some(Err(error)) => dotenv.problem = Some(error.to_string()),
+                None => {}
+            }
+            dotenv
+        })
+    }
+}
+
+impl Provider {
+    /// The URLs that the environment and the configs name for this provider, the winner first.
+    pub fn named_urls(&self) -> Result<Vec<BaseUrl>> {
+        let mut urls = Vec::new();
+        if let Some((name, value)) = self.url_env.and_then(|name| Some((name, env(name)?))) {
+            urls.push(self.parse_url(&value).or_fail(Code::BadConfig, name)?);
+        }
+        if let Some(configured) = &self.configured_url {
+            let url = self.parse_url(&configured.url).or_fail(Code::BadConfig, "base-url")?;
+            urls.insert(if configured.outranks_env { 0 } else { urls.len() }, url);
+        }
+        Ok(urls)
+    }
+
+    pub fn parse_url(&self, text: &str) -> Result<BaseUrl> {
+        if self.api == Api::Ollama {
+            BaseUrl::parse_ollama_host(text)
+        } else {
+            BaseUrl::parse(text)
+        }
+    }
+}
+
+impl Endpoint {
+    /// `given` is a URL from the command line or a session, which does not vouch for its host.
+    pub fn new(
+        provider: &Provider,
+        given: Option<BaseUrl>,
+        keys: &Keys,
+        cancel: &Cancel,
+    ) -> Result<Self> {
+        let name = &provider.name;
+        let mut trusted = provider.named_urls()?;
+        trusted.extend(provider.default_url.map(BaseUrl::parse).transpose()?);
+        let Some(url) = given.or_else(|| trusted.first().cloned()) else {
+            fail!(
+                BadArguments,
+                "the provider '{name}' needs --base-url URL, or base-url in a config"
+            );
+        };
+        if name == "ollama" {
+            trusted.push(BaseUrl::parse(OLLAMA_CLOUD)?);
+        }
+        // The key of `compatible` belongs to no vendor: it is set for whichever server is named.
+        let is_trusted = url.is_loopback()
+            || trusted.is_empty()
+            || trusted.iter().any(|own| url.is_as_safe_as(own));
+
+        let key = keys.find(provider);
+        let variable = provider.key_env.first().map_or("", String::as_str);
+        let locked = match &key {
+            _ if !provider.needs_key => None,
+            None => Some(format!(
+                "no API key for {name}: set {variable}, or put it in ./.env{}",
+                keys.dotenv_problem()
+            )),
+            Some(_) if is_trusted => None,
+            Some((variable, _)) => Some(format!(
+                "{variable} is not sent to {url}, which only an argument names; to allow it, set {}base-url under [provider.{name}] in a config",
+                provider.url_env.map(|name| format!("{name}, or ")).unwrap_or_default(),
+            )),
+        };
+
+        let mut headers = HeaderMap::new();
+        if provider.api == Api::Anthropic {
+            headers.insert("anthropic-version", HeaderValue::from_static(ANTHROPIC_VERSION));
+        }
+        let private = if is_trusted { private_headers(provider, key.as_ref()) } else { Vec::new() };
+        for (header, value) in &private {
+            let subject = format!("cannot send the key or header '{header}'");
+            let header = HeaderName::try_from(header.trim()).or_fail(Code::BadConfig, &subject)?;
+            headers.insert(
+                header,
+                HeaderValue::try_from(value.trim()).or_fail(Code::BadConfig, &subject)?,
+            );
+        }
+        Ok(Self {
+            locked: locked.map(|message| Failure::new(Code::MissingKey, message)),
+            custom_url: Some(url.to_string())
+                .filter(|url| Some(url.as_str()) != provider.default_url),
+            secrets: Secrets::new(
+                key.map(|(_, key)| key).into_iter().chain(provider.headers.values().cloned()),
+            ),
+            client: Client::new(url, headers, cancel),
+        })
+    }
+
+    /// Servers quote a key that they reject.
+    pub fn masked(&self, mut failure: Failure) -> Failure {
+        failure.message = self.secrets.mask(failure.message);
+        failure
+    }
+}
+
+/// The key, and the headers that the vendor's own variables or a config add.
+fn private_headers(provider: &Provider, key: Option<&(&str, String)>) -> Vec<(String, String)> {
+    let mut headers = Vec::new();
+    match key {
+        Some((variable, key))
+            if provider.api == Api::Anthropic && !variable.ends_with("AUTH_TOKEN") =>
+        {
+            headers.push(("x-api-key".into(), key.clone()));
+        }
+        Some((_, key)) => headers.push(("authorization".into(), format!("Bearer {key}"))),
+        None => {}
+    }
+    let custom = match provider.name.as_str() {
+        "anthropic" => env("ANTHROPIC_CUSTOM_HEADERS"),
+        "openai" => {
+            headers.extend(env("OPENAI_ORG_ID").map(|id| ("openai-organization".into(), id)));
+            env("OPENAI_CUSTOM_HEADERS")
+        }
+        _ => None,
+    };
+    let lines = custom.iter().flat_map(|lines| lines.lines());
+    headers.extend(
+        lines
+            .filter_map(|line| line.split_once(':'))
+            .map(|(name, value)| (name.into(), value.into())),
+    );
+    headers.extend(provider.headers.clone());
+    headers
+}

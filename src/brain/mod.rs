@@ -1,0 +1,112 @@
+//! Whatever answers: shown a whole conversation, a [`Brain`] returns one [`Thought`].
+
+mod anthropic;
+mod catalog;
+mod chat;
+mod endpoint;
+mod fault;
+mod models;
+mod narrow;
+mod ollama;
+mod providers;
+mod remote;
+mod responses;
+mod stream;
+mod wire;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+pub use catalog::{list_models, running_ollama_model};
+pub use endpoint::{Endpoint, Keys};
+pub use models::{Effort, Model, ModelOverride};
+pub use providers::{Api, Dialect, Provider, ProviderOverride, Providers};
+pub use remote::Remote;
+pub use stream::read_reply;
+pub use wire::{BodyField, Tuning};
+
+use crate::event::Observer;
+use crate::message::{Block, Message, Phase, Role, ToolSpec, Usage, join};
+use crate::outcome::Failure;
+
+pub trait Brain: Sync {
+    fn model(&self) -> &Model;
+
+    /// The context window in tokens. Finding it out may take a request.
+    fn window(&self) -> Option<u64> {
+        self.model().window
+    }
+
+    fn think(&self, request: &Request<'_>, observer: &dyn Observer) -> Result<Thought, Failure>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub system: &'a str,
+    pub tools: &'a [&'a ToolSpec],
+    pub messages: &'a [Arc<Message>],
+    /// A JSON Schema for the provider to hold the answer to, as far as it can.
+    pub schema: Option<&'a Value>,
+    pub caching: Caching,
+    /// An estimate of the request's size.
+    pub tokens: u64,
+    pub window: Option<u64>,
+}
+
+/// How much of a request will be sent again, and so is worth the price of caching.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Caching {
+    Nothing,
+    AllButLastBlock,
+    Everything,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Thought {
+    /// Text, thinking and tool calls, in the order given, with their usage.
+    pub message: Message,
+    pub stop: Stop,
+    pub cost_usd: Option<f64>,
+}
+
+/// Why a reply ended.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stop {
+    Finished,
+    /// The provider's own tools are still at work; sending the reply back continues it.
+    Paused,
+    CutOff,
+    WindowFull,
+    /// Holds the provider's explanation, which may be empty.
+    Refused(String),
+    /// Holds a reason of the provider's that does not mean a finished answer.
+    Other(String),
+}
+
+impl Thought {
+    pub fn new(mut content: Vec<Block>, stop: Stop, usage: Usage) -> Self {
+        content.retain(|block| block.as_text() != Some(""));
+        let message = Message { usage: Some(usage), ..Message::new(Role::Assistant, content) };
+        Self { message, stop, cost_usd: None }
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.message.usage.unwrap_or_default()
+    }
+
+    /// The text, without what the provider marks as narration.
+    pub fn answer(&self) -> String {
+        let is_narration =
+            |block: &&Block| matches!(block, Block::Text { phase: Some(Phase::Commentary), .. });
+        join(
+            self.message
+                .content
+                .iter()
+                .filter(|block| !is_narration(block))
+                .filter_map(Block::as_text),
+            "",
+        )
+        .into()
+    }
+}

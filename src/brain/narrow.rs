@@ -1,0 +1,148 @@
+//! Cuts a JSON Schema down to what a provider's structured output accepts.
+//!
+//! The answer is checked against the whole schema afterwards, so a constraint may be dropped here.
+//! A shape must not be: where one cannot be expressed, the provider is given no schema at all.
+
+use serde_json::{Map, Value, json};
+
+const KEPT: &[&str] = &["type", "enum", "const", "description", "title", "required"];
+/// Keywords that give a value its shape, and that the providers do not take.
+const INEXPRESSIBLE: &[&str] =
+    &["patternProperties", "prefixItems", "allOf", "if", "dependentSchemas", "$dynamicRef"];
+/// References are written out in place, which a recursive or explosive schema never finishes.
+const MAX_NODES: usize = 2000;
+const MAX_DEPTH: usize = 24;
+/// Anthropic's limits for one request.
+const MAX_OPTIONAL: usize = 24;
+const MAX_UNIONS: usize = 16;
+
+pub fn for_anthropic(schema: &Value) -> Option<Value> {
+    let mut narrowing = Narrowing::of(schema);
+    narrowing
+        .narrow(schema, 0)
+        .filter(|_| narrowing.optional <= MAX_OPTIONAL && narrowing.unions <= MAX_UNIONS)
+}
+
+/// The fields of a `json_schema` format. Strict mode needs every property to be required.
+pub fn for_openai(schema: &Value) -> Option<Value> {
+    let mut narrowing = Narrowing::of(schema);
+    let narrowed = narrowing.narrow(schema, 0).filter(|narrowed| narrowed["type"] == "object")?;
+    Some(json!({"name": "answer", "schema": narrowed, "strict": narrowing.optional == 0}))
+}
+
+/// For servers that compile a schema to a grammar, which take any root.
+pub fn for_grammar(schema: &Value) -> Option<Value> {
+    Narrowing::of(schema).narrow(schema, 0)
+}
+
+struct Narrowing<'a> {
+    root: &'a Value,
+    nodes: usize,
+    optional: usize,
+    unions: usize,
+}
+
+impl<'a> Narrowing<'a> {
+    fn of(root: &'a Value) -> Self {
+        Self { root, nodes: 0, optional: 0, unions: 0 }
+    }
+
+    fn narrow(&mut self, schema: &Value, depth: usize) -> Option<Value> {
+        self.nodes += 1;
+        let keywords =
+            schema.as_object().filter(|_| self.nodes <= MAX_NODES && depth <= MAX_DEPTH)?;
+        let has = |keyword: &&str| keywords.contains_key(*keyword);
+        if INEXPRESSIBLE.iter().any(has) {
+            return None;
+        }
+        if let Some(reference) = schema["$ref"].as_str().filter(|_| !has(&"properties")) {
+            return self.narrow(self.root.pointer(reference.strip_prefix('#')?)?, depth + 1);
+        }
+        let mut narrowed = Map::new();
+        for (keyword, value) in keywords {
+            let (keyword, value) = match keyword.as_str() {
+                "items" => ("items", self.narrow(value, depth + 1)?),
+                "properties" => {
+                    let each = value
+                        .as_object()?
+                        .iter()
+                        .map(|(name, inner)| Some((name.clone(), self.narrow(inner, depth + 1)?)));
+                    ("properties", each.collect::<Option<_>>()?)
+                }
+                "anyOf" | "oneOf" => (
+                    "anyOf",
+                    value
+                        .as_array()?
+                        .iter()
+                        .map(|choice| self.narrow(choice, depth + 1))
+                        .collect::<Option<_>>()?,
+                ),
+                kept if KEPT.contains(&kept) => (kept, value.clone()),
+                _ => continue,
+            };
+            narrowed.insert(keyword.into(), value);
+        }
+        let is = |kind: &str| {
+            schema["type"] == kind
+                || schema["type"].as_array().is_some_and(|kinds| kinds.contains(&kind.into()))
+        };
+        if is("object") || has(&"properties") {
+            self.close_object(schema, &mut narrowed)?;
+        }
+        self.unions += usize::from(narrowed.contains_key("anyOf") || schema["type"].is_array());
+        let has_shape = ["type", "enum", "const", "anyOf"]
+            .iter()
+            .any(|keyword| narrowed.contains_key(*keyword));
+        (has_shape && (has(&"items") || !is("array")) && !has(&"$ref")).then_some(narrowed.into())
+    }
+
+    /// Providers take only closed objects, and closing a free-form one would force it empty.
+    fn close_object(&mut self, schema: &Value, narrowed: &mut Map<String, Value>) -> Option<()> {
+        let properties =
+            schema["properties"].as_object().filter(|properties| !properties.is_empty())?;
+        let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+        let is_open = !matches!(schema["additionalProperties"], Value::Null | Value::Bool(false));
+        if is_open
+            || !required.iter().filter_map(Value::as_str).all(|name| properties.contains_key(name))
+        {
+            return None;
+        }
+        self.optional += properties.len().saturating_sub(required.len());
+        narrowed.entry("type").or_insert("object".into());
+        narrowed.insert("additionalProperties".into(), false.into());
+        Some(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bounds_go_and_a_property_named_like_one_stays() {
+        let schema = json!({
+            "type": "object",
+            "properties": {"minimum": {"$ref": "#/$defs/n"}},
+            "$defs": {"n": {"type": "integer", "minimum": 1}},
+        });
+        let narrowed = json!({
+            "type": "object",
+            "properties": {"minimum": {"type": "integer"}},
+            "additionalProperties": false,
+        });
+        assert_eq!(for_anthropic(&schema), Some(narrowed));
+        assert_eq!(for_openai(&schema).unwrap()["strict"], false);
+    }
+
+    #[test]
+    fn a_shape_that_would_be_lost_gives_no_schema() {
+        for schema in [
+            json!({"type": "object"}),
+            json!({"type": "object", "additionalProperties": {"type": "integer"}}),
+            json!({"type": "array", "items": {"$ref": "#"}}),
+            json!({"type": "array", "items": {}}),
+        ] {
+            assert_eq!(for_anthropic(&schema), None, "{schema}");
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Reads a streamed reply, in any format, into a thought.
+
+use std::borrow::Cow;
+use std::io::{ErrorKind, Read};
+
+use serde::Deserialize;
+
+use super::{Api, Thought, anthropic, chat, fault, ollama, responses};
+use crate::event::{Event, Observer};
+use crate::net::{Frames, Framing};
+use crate::outcome::{Code, Failure, Remedy, fail};
+
+const MAX_REPLY_BYTES: usize = 256 << 20;
+const READ_BYTES: usize = 32 << 10;
+
+pub trait Decoder {
+    fn feed(&mut self, frame: &str, observer: &dyn Observer) -> Result<Progress, Failure>;
+
+    /// The reply, or `None` if what was fed is not a whole one.
+    fn finish(self: Box<Self>) -> Option<Thought>;
+}
+
+#[derive(PartialEq)]
+pub enum Progress {
+    More,
+    Done,
+}
+
+/// A string of a frame, borrowed unless it holds escapes. Serde does not borrow an optional `Cow`.
+#[derive(Default, Deserialize)]
+pub struct Str<'a>(#[serde(borrow)] pub Cow<'a, str>);
+
+pub fn read_reply(
+    api: Api,
+    mut body: impl Read,
+    observer: &dyn Observer,
+) -> Result<Thought, Failure> {
+    let (framing, mut decoder): (_, Box<dyn Decoder>) = match api {
+        Api::Anthropic => (Framing::ServerSentEvents, Box::<anthropic::Reply>::default()),
+        Api::Chat(_) => (Framing::ServerSentEvents, Box::<chat::Reply>::default()),
+        Api::Responses => (Framing::ServerSentEvents, Box::<responses::Reply>::default()),
+        Api::Ollama => (Framing::Lines, Box::<ollama::Reply>::default()),
+    };
+    let mut frames = Frames::new(framing);
+    let mut buffer = vec![0; READ_BYTES];
+    let mut received = 0;
+    // Kept until the first frame, to explain a body that turns out not to be a stream.
+    let mut opening = Some(Vec::new());
+    'reply: loop {
+        let length = match body.read(&mut buffer) {
+            Ok(length) => length,
+            Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+            Err(error) => return Err(broken(&error.to_string())),
+        };
+        received += length;
+        if received > MAX_REPLY_BYTES {
+            fail!(BadResponse, "the reply is larger than {} MiB", MAX_REPLY_BYTES >> 20);
+        }
+        let mut bytes = if length == 0 { Frames::TERMINATOR } else { &buffer[..length] };
+        if let Some(opening) = opening.as_mut().filter(|opening| opening.len() < READ_BYTES) {
+            opening.extend_from_slice(bytes);
+        }
+        while let Some(frame) = frames.next(&mut bytes)? {
+            match decoder.feed(&frame, observer) {
+                Ok(Progress::Done) => {
+                    opening = None;
+                    break 'reply;
+                }
+                Ok(Progress::More) => opening = None,
+                Err(failure) if failure.code == Code::BadResponse && length == 0 => break 'reply,
+                Err(failure) => return Err(failure),
+            }
+        }
+        observer.on(Event::Lull);
+        if length == 0 {
+            break;
+        }
+    }
+    decoder
+        .finish()
+        .ok_or_else(|| unfinished(&String::from_utf8_lossy(&opening.unwrap_or_default())))
+}
+
+pub fn parse<'a, T: Deserialize<'a>>(frame: &'a str) -> Result<T, Failure> {
+    serde_json::from_str(frame).map_err(|error| {
+        let message = format!(
+            "cannot read the reply ({error}): {}; check the provider and base URL",
+            fault::readable(frame)
+        );
+        Failure::new(Code::BadResponse, message)
+    })
+}
+
+fn unfinished(opening: &str) -> Failure {
+    let json = serde_json::from_str::<serde_json::Value>(opening).ok();
+    if json.as_ref().is_some_and(|json| !json.get(0).unwrap_or(json)["error"].is_null()) {
+        fault::from_body(None, opening)
+    } else if json.is_some() || opening.trim_start().starts_with('<') {
+        let said = fault::readable(opening);
+        Failure::new(
+            Code::BadResponse,
+            format!("the reply is not a stream: {said}; check the base URL"),
+        )
+    } else {
+        broken("it ended before its final event")
+    }
+}
+
+fn broken(cause: &str) -> Failure {
+    Failure::new(Code::BrokenStream, format!("the reply broke off: {cause}; try later"))
+        .with_remedy(Remedy::Retry(None))
+}
+
+/// Text and thinking as they grow, for formats with one of each in a reply.
+#[derive(Default)]
+pub struct Prose {
+    pub thinking: String,
+    pub text: String,
+}
+
+impl Prose {
+    pub fn think(&mut self, more: &str, observer: &dyn Observer) {
+        if !more.is_empty() {
+            self.thinking.push_str(more);
+            observer.on(Event::Thinking(more));
+        }
+    }
+
+    pub fn say(&mut self, more: &str, observer: &dyn Observer) {
+        if !more.is_empty() {
+            self.text.push_str(more);
+            observer.on(Event::Text(more));
+        }
+    }
+
+    pub fn into_blocks(self) -> Vec<crate::message::Block> {
+        use crate::message::Block;
+        let thinking = (!self.thinking.is_empty())
+            .then_some(Block::Thinking { text: self.thinking, signature: None });
+        thinking.into_iter().chain([Block::text(self.text)]).collect()
+    }
+}

@@ -1,0 +1,141 @@
+//! What every request encoder starts from and ends with.
+
+use std::str::FromStr;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+use super::{Effort, Model, Request};
+use crate::message::ToolSpec;
+
+const DEFAULT_MAX_TOKENS: u64 = 16_000;
+
+/// The user's wishes for every request of a run.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Tuning {
+    pub effort: Option<Effort>,
+    pub max_tokens: Option<u64>,
+    pub fields: Vec<BodyField>,
+}
+
+/// One `--option KEY=JSON`.
+#[derive(Clone, Debug, Serialize)]
+pub struct BodyField {
+    path: Vec<String>,
+    value: Value,
+}
+
+/// A request, with everything settled that does not depend on the format.
+pub struct Wire<'a> {
+    pub request: &'a Request<'a>,
+    pub model: &'a Model,
+    pub effort: Option<Effort>,
+    pub max_tokens: u64,
+    fields: &'a [BodyField],
+}
+
+impl<'a> Wire<'a> {
+    pub fn new(request: &'a Request<'a>, model: &'a Model, tuning: &'a Tuning) -> Self {
+        // Some servers refuse a request whose reply could outgrow the window. The size is an
+        // estimate, so it gets a margin, and never takes away all the room.
+        let room = request.window.map(|window| {
+            window.saturating_sub(request.tokens + request.tokens / 8).max(window / 16 + 1)
+        });
+        let limits = [room, model.max_output].into_iter().flatten();
+        Self {
+            request,
+            model,
+            effort: tuning.effort.map(|effort| model.effort(effort)),
+            max_tokens: limits.fold(tuning.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS), u64::min),
+            fields: &tuning.fields,
+        }
+    }
+
+    /// Sets `tools` in `head`, unless there are none.
+    pub fn add_tools(&self, head: &mut Value, describe: impl Fn(&ToolSpec) -> Value) {
+        if !self.request.tools.is_empty() {
+            head["tools"] = self.request.tools.iter().map(|tool| describe(tool)).collect();
+        }
+    }
+
+    /// The body: `head`, the user's fields, and the conversation under `key`.
+    ///
+    /// The conversation can be megabytes, so it is written straight from borrowed text.
+    pub fn body(&self, mut head: Value, key: &str, conversation: &impl Serialize) -> Vec<u8> {
+        self.fields.iter().for_each(|field| field.apply(&mut head));
+        let mut body = Vec::with_capacity(self.request.tokens.min(1 << 24) as usize * 5);
+        let written = (|| {
+            use serde::ser::SerializeMap;
+            let mut serializer = serde_json::Serializer::new(&mut body);
+            let mut object = serializer.serialize_map(None)?;
+            for (name, value) in head.as_object().into_iter().flatten() {
+                object.serialize_entry(name, value)?;
+            }
+            object.serialize_entry(key, conversation)?;
+            object.end()
+        })();
+        written.expect("a body has string keys, and memory does not fail to take bytes");
+        body
+    }
+}
+
+/// A tool in the shape that Chat Completions and Ollama share.
+pub fn function_tool(tool: &ToolSpec) -> Value {
+    json!({"type": "function", "function": tool})
+}
+
+impl BodyField {
+    /// Sets the field. `null` removes one that nanocode would send.
+    fn apply(&self, mut target: &mut Value) {
+        for (depth, name) in self.path.iter().enumerate() {
+            if !target.is_object() {
+                *target = json!({});
+            }
+            let removes = self.value.is_null() && depth + 1 == self.path.len();
+            if removes
+                && target.as_object_mut().and_then(|object| object.shift_remove(name)).is_some()
+            {
+                return;
+            }
+            target = &mut target[name];
+        }
+        *target = self.value.clone();
+    }
+}
+
+impl FromStr for BodyField {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (key, json) =
+            text.split_once('=').context("expected KEY=JSON, such as temperature=0")?;
+        let path: Vec<String> = key.split('.').map(Into::into).collect();
+        ensure!(path.iter().all(|name| !name.is_empty()), "the key has an empty part");
+        ensure!(
+            !["messages", "input", "stream"].contains(&path[0].as_str()),
+            "nanocode sets '{key}' itself"
+        );
+        let value = serde_json::from_str(json).ok();
+        Ok(Self {
+            path,
+            value: value.with_context(|| {
+                format!("the value is not JSON; for a string write '{key}=\"{json}\"'")
+            })?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fields_nest_replace_and_remove() {
+        let mut head = json!({"a": {"kept": 1}, "b": 2, "c": 3});
+        for field in ["a.new=true", "b.inner=\"x\"", "c=null"] {
+            field.parse::<BodyField>().unwrap().apply(&mut head);
+        }
+        assert_eq!(head, json!({"a": {"kept": 1, "new": true}, "b": {"inner": "x"}}));
+    }
+}

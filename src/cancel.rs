@@ -1,0 +1,51 @@
+//! The one way to stop work early. Whatever waits, waits here or checks here.
+
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::time::Duration;
+
+use crate::outcome::Failure;
+
+/// How long a blocking call may go without looking for a cancellation.
+pub const PATIENCE: Duration = Duration::from_millis(25);
+
+#[derive(Clone, Default)]
+pub struct Cancel(Arc<(Mutex<State>, Condvar)>);
+
+#[derive(Default)]
+struct State {
+    reason: Option<Failure>,
+    wakers: Vec<Box<dyn Fn() + Send>>,
+}
+
+impl Cancel {
+    /// Stops all work. The first reason given is the one reported.
+    pub fn cancel(&self, reason: Failure) {
+        let mut state = self.state();
+        state.reason.get_or_insert(reason);
+        state.wakers.iter().for_each(|wake| wake());
+        self.0.1.notify_all();
+    }
+
+    /// Lets work go on after a cancellation that was meant for one turn of a chat.
+    pub fn resume(&self) {
+        self.state().reason = None;
+    }
+
+    /// Registers a way to end a blocking call that cannot check for itself.
+    pub fn on_cancel(&self, wake: impl Fn() + Send + 'static) {
+        self.state().wakers.push(Box::new(wake));
+    }
+
+    pub fn check(&self) -> Result<(), Failure> {
+        self.state().reason.clone().map_or(Ok(()), Err)
+    }
+
+    pub fn sleep(&self, time: Duration) -> Result<(), Failure> {
+        drop(self.0.1.wait_timeout_while(self.state(), time, |state| state.reason.is_none()));
+        self.check()
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.0.lock().unwrap()
+    }
+}

@@ -1,0 +1,69 @@
+//! What happens during a run, told to whoever shows it.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::message::{ToolCall, ToolResult};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Event<'a> {
+    /// A request is about to start; any text that follows belongs to a new reply.
+    Request,
+    Text(&'a str),
+    Thinking(&'a str),
+    /// All that has arrived is delivered: the moment to flush.
+    Lull,
+    ToolCall(&'a ToolCall),
+    ToolResult(&'a ToolCall, &'a ToolResult),
+    Retry {
+        attempt: u32,
+        wait: Duration,
+        reason: &'a str,
+    },
+    Compaction {
+        messages: usize,
+    },
+    Warning(Concern, &'a str),
+}
+
+/// The kind of a warning. Scripts match on these names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Concern {
+    CacheUnusable,
+    HistoryTrimmed,
+    InterruptedCall,
+    InvalidEncoding,
+    MediaLeftOut,
+    SessionBusy,
+    StdinSilent,
+    ToolRefused,
+    ToolsUnsupported,
+    TornLine,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Warning {
+    pub code: Concern,
+    pub message: String,
+}
+
+pub trait Observer: Sync {
+    fn on(&self, event: Event<'_>);
+
+    /// Whether text of the current reply has gone where a second attempt cannot replace it.
+    fn text_is_out(&self) -> bool {
+        false
+    }
+
+    fn warn(&self, concern: Concern, message: &str) {
+        self.on(Event::Warning(concern, message));
+    }
+}
+
+impl<F: Fn(Event<'_>) + Sync> Observer for F {
+    fn on(&self, event: Event<'_>) {
+        self(event);
+    }
+}

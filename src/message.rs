@@ -1,0 +1,331 @@
+//! A conversation in terms that belong to no provider.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::AddAssign;
+
+use serde::de::{self, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    User,
+    Assistant,
+    Tool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub role: Role,
+    #[serde(serialize_with = "write_content", deserialize_with = "read_content")]
+    pub content: Vec<Block>,
+    /// Marks a user message that nanocode wrote within a turn, such as the output of a check.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub feedback: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<String>,
+    /// `provider:name` of a reply's author, who alone can read its reasoning.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    /// A fingerprint of all that the author was shown. A reply's signed thinking and its token
+    /// counts hold only while the same is sent ahead of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prefix: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Block {
+    Text {
+        text: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        phase: Option<Phase>,
+    },
+    Media(Media),
+    Thinking {
+        text: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        signature: Option<String>,
+    },
+    /// Something that only its author understands, kept whole to be sent back.
+    Opaque {
+        data: Value,
+    },
+    ToolCall(ToolCall),
+    ToolResult(ToolResult),
+}
+
+/// Whether text is narration or the answer, where the provider tells them apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Commentary,
+    FinalAnswer,
+}
+
+/// An image or a PDF.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Media {
+    pub media_type: String,
+    /// Base64.
+    pub data: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// An object, or the text that the model wrote in place of one.
+    pub input: Value,
+    /// The provider's signature for the call, kept whole to be sent back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub opaque: Option<Value>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolResult {
+    pub id: String,
+    pub text: String,
+    #[serde(default)]
+    pub is_error: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub media: Vec<Media>,
+}
+
+/// A tool as the model is told of it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    pub parameters: Value,
+}
+
+/// Token counts. `input_tokens` excludes the two cache counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub cache_read_tokens: u64,
+    pub cache_write_tokens: u64,
+}
+
+impl Message {
+    pub fn new(role: Role, content: Vec<Block>) -> Self {
+        Self { role, content, feedback: false, time: None, model: None, usage: None, prefix: None }
+    }
+
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::new(Role::User, vec![Block::text(text)])
+    }
+
+    pub fn result(result: ToolResult) -> Self {
+        Self::new(Role::Tool, vec![Block::ToolResult(result)])
+    }
+
+    /// Whether a turn starts here.
+    pub fn is_prompt(&self) -> bool {
+        self.role == Role::User && !self.feedback
+    }
+
+    pub fn text(&self) -> Cow<'_, str> {
+        // A reply may be split in mid-sentence; the parts of a prompt are separate things.
+        let separator = if self.role == Role::Assistant { "" } else { "\n\n" };
+        join(self.content.iter().filter_map(Block::as_text), separator)
+    }
+
+    pub fn thinking(&self) -> Cow<'_, str> {
+        let parts = self.content.iter().filter_map(|block| match block {
+            Block::Thinking { text, .. } => Some(text.as_str()),
+            _ => None,
+        });
+        join(parts, "")
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
+        self.content.iter().filter_map(|block| match block {
+            Block::ToolCall(call) => Some(call),
+            _ => None,
+        })
+    }
+
+    pub fn results(&self) -> impl Iterator<Item = &ToolResult> {
+        self.content.iter().filter_map(|block| match block {
+            Block::ToolResult(result) => Some(result),
+            _ => None,
+        })
+    }
+
+    /// The images and PDFs, those in tool results too.
+    pub fn media(&self) -> impl Iterator<Item = &Media> {
+        self.content.iter().flat_map(|block| match block {
+            Block::Media(media) => std::slice::from_ref(media),
+            Block::ToolResult(result) => &result.media,
+            _ => &[],
+        })
+    }
+}
+
+/// The message as a line of a transcript, without reasoning.
+impl fmt::Display for Message {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self.role {
+            Role::User => "user:",
+            Role::Assistant => "assistant:",
+            Role::Tool => "tool:",
+        })?;
+        let text = self.text();
+        if !text.is_empty() {
+            write!(out, " {text}")?;
+        }
+        for call in self.calls() {
+            write!(out, " [calls {}({})]", call.name, call.input)?;
+        }
+        for result in self.results() {
+            write!(out, " {}{}", if result.is_error { "[error] " } else { "" }, result.text)?;
+        }
+        self.media().try_for_each(|media| write!(out, " [{}]", media.media_type))
+    }
+}
+
+/// Joins without copying in the usual case of one part.
+pub fn join<'a>(mut parts: impl Iterator<Item = &'a str>, separator: &str) -> Cow<'a, str> {
+    let mut joined = Cow::Borrowed(parts.next().unwrap_or_default());
+    for part in parts {
+        joined.to_mut().extend([separator, part]);
+    }
+    joined
+}
+
+impl Block {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text { text: text.into(), phase: None }
+    }
+
+    pub fn as_text(&self) -> Option<&str> {
+        match self {
+            Self::Text { text, .. } => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn is_reasoning(&self) -> bool {
+        matches!(self, Self::Thinking { .. } | Self::Opaque { .. })
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.as_text().is_some_and(|text| text.trim_start().is_empty())
+    }
+}
+
+impl Media {
+    pub const PDF: &str = "application/pdf";
+
+    pub fn is_pdf(&self) -> bool {
+        self.media_type == Self::PDF
+    }
+
+    pub fn data_url(&self) -> String {
+        format!("data:{};base64,{}", self.media_type, self.data)
+    }
+}
+
+impl ToolCall {
+    /// A call whose arguments arrived as JSON text. No text at all means no arguments.
+    pub fn parse(id: String, name: String, arguments: &str) -> Self {
+        let input = match serde_json::from_str(arguments) {
+            Ok(object @ Value::Object(_)) => object,
+            _ if matches!(arguments.trim(), "" | "null") => Value::Object(Default::default()),
+            _ => Value::from(arguments),
+        };
+        Self { id, name, input, opaque: None }
+    }
+
+    /// The input as providers take it back: they accept nothing but an object.
+    pub fn arguments(&self) -> Cow<'_, Value> {
+        match self.input {
+            Value::Object(_) => Cow::Borrowed(&self.input),
+            _ => Cow::Owned(Value::Object(Default::default())),
+        }
+    }
+}
+
+impl ToolResult {
+    pub fn error(call: &ToolCall, text: impl Into<String>) -> Self {
+        Self { id: call.id.clone(), text: text.into(), is_error: true, media: Vec::new() }
+    }
+
+    /// The text for a provider that has no error flag.
+    pub fn flagged_text(&self) -> Cow<'_, str> {
+        if self.is_error {
+            format!("Error: {}", self.text).into()
+        } else {
+            self.text.as_str().into()
+        }
+    }
+}
+
+impl Usage {
+    /// From a provider whose prompt count includes the cached tokens.
+    pub fn from_totals(prompt: u64, output: u64, cache_read: u64, cache_write: u64) -> Self {
+        Self {
+            input_tokens: prompt.saturating_sub(cache_read).saturating_sub(cache_write),
+            output_tokens: output,
+            cache_read_tokens: cache_read,
+            cache_write_tokens: cache_write,
+        }
+    }
+
+    pub fn prompt_tokens(self) -> u64 {
+        self.input_tokens
+            .saturating_add(self.cache_read_tokens)
+            .saturating_add(self.cache_write_tokens)
+    }
+
+    pub fn total_tokens(self) -> u64 {
+        self.prompt_tokens().saturating_add(self.output_tokens)
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        self.cache_read_tokens = self.cache_read_tokens.saturating_add(other.cache_read_tokens);
+        self.cache_write_tokens = self.cache_write_tokens.saturating_add(other.cache_write_tokens);
+    }
+}
+
+/// Content that is only text is stored as a string, so that the file reads well with `jq`.
+fn write_content<S: Serializer>(content: &[Block], serializer: S) -> Result<S::Ok, S::Error> {
+    match content {
+        [Block::Text { text, phase: None }] => serializer.serialize_str(text),
+        blocks => blocks.serialize(serializer),
+    }
+}
+
+pub fn read_content<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Block>, D::Error> {
+    struct Content;
+
+    impl<'de> Visitor<'de> for Content {
+        type Value = Vec<Block>;
+
+        fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+            out.write_str("a string or a list of blocks")
+        }
+
+        fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+            Ok(vec![Block::text(text)])
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Self::Value, A::Error> {
+            Deserialize::deserialize(de::value::SeqAccessDeserializer::new(blocks))
+        }
+    }
+
+    deserializer.deserialize_any(Content)
+}

@@ -1,0 +1,70 @@
+//! Splits a streamed body into the JSON texts that it carries.
+
+use std::num::NonZeroUsize;
+
+use sse_core::{SseDecoder, SseEvent};
+
+use crate::outcome::{Code, Failure};
+
+const MAX_FRAME_BYTES: NonZeroUsize = NonZeroUsize::new(16 << 20).unwrap();
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Framing {
+    ServerSentEvents,
+    Lines,
+}
+
+pub enum Frames {
+    Events(SseDecoder),
+    /// Holds the line so far.
+    Lines(Vec<u8>),
+}
+
+impl Frames {
+    /// Fed after the last byte, this ends a frame that the server left unterminated.
+    pub const TERMINATOR: &[u8] = b"\n\n";
+
+    pub fn new(framing: Framing) -> Self {
+        match framing {
+            Framing::ServerSentEvents => Self::Events(SseDecoder::with_limit(MAX_FRAME_BYTES)),
+            Framing::Lines => Self::Lines(Vec::new()),
+        }
+    }
+
+    /// Consumes `bytes` up to the end of the next frame; `None` when they are used up.
+    pub fn next(&mut self, bytes: &mut &[u8]) -> Result<Option<String>, Failure> {
+        while !bytes.is_empty() {
+            let frame = match self {
+                Self::Events(decoder) => {
+                    match decoder.next(bytes).transpose().map_err(|_| too_large())? {
+                        Some(SseEvent::Message(event)) => event.data,
+                        _ => continue,
+                    }
+                }
+                Self::Lines(line) => {
+                    let end = memchr::memchr(b'\n', bytes).map_or(bytes.len(), |at| at + 1);
+                    line.extend_from_slice(&bytes[..end]);
+                    *bytes = &bytes[end..];
+                    if line.len() > MAX_FRAME_BYTES.get() {
+                        return Err(too_large());
+                    }
+                    if !line.ends_with(b"\n") {
+                        continue;
+                    }
+                    String::from_utf8(std::mem::take(line)).unwrap_or_else(|invalid| {
+                        String::from_utf8_lossy(invalid.as_bytes()).into()
+                    })
+                }
+            };
+            if !frame.trim_start().is_empty() {
+                return Ok(Some(frame));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn too_large() -> Failure {
+    let limit = MAX_FRAME_BYTES.get() >> 20;
+    Failure::new(Code::BadResponse, format!("one event of the reply is larger than {limit} MiB"))
+}
