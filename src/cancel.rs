@@ -1,7 +1,11 @@
 //! The one way to stop work early. Whatever waits, waits here or checks here.
 
+use std::io;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::Duration;
+
+use rustix::event::{PollFd, Timespec};
+use rustix::io::Errno;
 
 use crate::outcome::Failure;
 
@@ -47,5 +51,13 @@ impl Cancel {
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.0.0.lock().unwrap()
+    }
+}
+
+/// Waits until one of `files` is ready, and says whether one is. A signal ends the wait early.
+pub fn poll(files: &mut [PollFd<'_>], time: Duration) -> io::Result<bool> {
+    match rustix::event::poll(files, Timespec::try_from(time).ok().as_ref()) {
+        Err(Errno::INTR) => Ok(false),
+        ready => Ok(ready? > 0),
     }
 }

@@ -32,12 +32,14 @@ pub enum Event<'a> {
 #[serde(rename_all = "snake_case")]
 pub enum Concern {
     CacheUnusable,
+    ExtraCodeBlocks,
     HistoryTrimmed,
     InterruptedCall,
     InvalidEncoding,
     MediaLeftOut,
     SessionBusy,
     StdinSilent,
+    SummaryFailed,
     ToolRefused,
     ToolsUnsupported,
     TornLine,

@@ -1,9 +1,11 @@
-//! An LLM agent that behaves like a Unix filter.
-
 pub mod brain;
 pub mod cancel;
+pub mod context;
 pub mod event;
 pub mod message;
 pub mod net;
 pub mod outcome;
+pub mod process;
+pub mod schema;
+pub mod session;
 pub mod text;

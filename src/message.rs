@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::AddAssign;
+use std::sync::Arc;
 
 use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -153,6 +154,23 @@ impl Message {
         })
     }
 
+    pub fn calls_mut(&mut self) -> impl Iterator<Item = &mut ToolCall> {
+        self.content.iter_mut().filter_map(|block| match block {
+            Block::ToolCall(call) => Some(call),
+            _ => None,
+        })
+    }
+
+    /// Removes what only the author can read, copying the message only if there is any.
+    pub fn drop_reasoning(message: &mut Arc<Self>) {
+        let is_signed = |call: &ToolCall| call.opaque.is_some();
+        if message.content.iter().any(Block::is_reasoning) || message.calls().any(is_signed) {
+            let message = Arc::make_mut(message);
+            message.content.retain(|block| !block.is_reasoning());
+            message.calls_mut().for_each(|call| call.opaque = None);
+        }
+    }
+
     pub fn results(&self) -> impl Iterator<Item = &ToolResult> {
         self.content.iter().filter_map(|block| match block {
             Block::ToolResult(result) => Some(result),
@@ -259,6 +277,10 @@ impl ToolResult {
         Self { id: call.id.clone(), text: text.into(), is_error: true, media: Vec::new() }
     }
 
+    pub fn interrupted(call: &ToolCall) -> Self {
+        Self::error(call, "interrupted, may have had effects; check before you repeat it")
+    }
+
     /// The text for a provider that has no error flag.
     pub fn flagged_text(&self) -> Cow<'_, str> {
         if self.is_error {
@@ -266,6 +288,17 @@ impl ToolResult {
         } else {
             self.text.as_str().into()
         }
+    }
+}
+
+impl ToolSpec {
+    const MAX_NAME_BYTES: usize = 64;
+
+    /// The nearest name that every provider takes.
+    pub fn valid_name(name: &str) -> String {
+        let valid = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+        let name = if name.is_empty() { "_" } else { name };
+        name.chars().map(valid).take(Self::MAX_NAME_BYTES).collect()
     }
 }
 

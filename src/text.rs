@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 /// The largest config, schema, system prompt or other settings file.
@@ -23,6 +24,26 @@ pub fn read_file(path: &Path) -> io::Result<String> {
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) => Ok(text.into_owned()),
         (_, _, true) => Err(io::Error::other("not valid UTF-8; save it in that encoding")),
+    }
+}
+
+/// Reads a file from its start, without the offset that other threads share.
+pub struct FileCursor<'a> {
+    file: &'a File,
+    offset: u64,
+}
+
+impl<'a> FileCursor<'a> {
+    pub fn new(file: &'a File) -> Self {
+        Self { file, offset: 0 }
+    }
+}
+
+impl Read for FileCursor<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.file.read_at(buffer, self.offset)?;
+        self.offset += length as u64;
+        Ok(length)
     }
 }
 
@@ -76,6 +97,21 @@ fn closes(text: &str, tag: &str) -> bool {
         name.and_then(|name| name.get(..tag.len()))
             .is_some_and(|name| name.eq_ignore_ascii_case(tag))
     })
+}
+
+/// The contents of each fenced code block in Markdown.
+pub fn fenced_blocks(markdown: &str) -> Vec<String> {
+    use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+    let (mut blocks, mut open) = (Vec::new(), None::<String>);
+    for event in Parser::new(markdown) {
+        match (event, &mut open) {
+            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))), _) => open = Some(String::new()),
+            (Event::Text(text), Some(block)) => block.push_str(&text),
+            (Event::End(TagEnd::CodeBlock), _) => blocks.extend(open.take()),
+            _ => {}
+        }
+    }
+    blocks
 }
 
 /// Keys that must not appear in anything shown, stored or sent to a model.

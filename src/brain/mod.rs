@@ -33,11 +33,6 @@ use crate::outcome::Failure;
 pub trait Brain: Sync {
     fn model(&self) -> &Model;
 
-    /// The context window in tokens. Finding it out may take a request.
-    fn window(&self) -> Option<u64> {
-        self.model().window
-    }
-
     fn think(&self, request: &Request<'_>, observer: &dyn Observer) -> Result<Thought, Failure>;
 }
 
@@ -52,6 +47,8 @@ pub struct Request<'a> {
     /// An estimate of the request's size.
     pub tokens: u64,
     pub window: Option<u64>,
+    /// A summary is not held to the length that the user set for answers.
+    pub is_summary: bool,
 }
 
 /// How much of a request will be sent again, and so is worth the price of caching.

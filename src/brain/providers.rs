@@ -53,7 +53,7 @@ pub struct ConfiguredUrl {
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct ProviderOverride {
     api: Option<String>,
-    base_url: Option<String>,
+    pub base_url: Option<String>,
     key_env: Option<String>,
     #[serde(default)]
     headers: BTreeMap<String, String>,

@@ -39,6 +39,11 @@ impl Remote {
         &self.endpoint
     }
 
+    /// The context window in tokens. Finding it out may take a request.
+    pub fn window(&self) -> Option<u64> {
+        self.model.window.or_else(|| self.abilities().window)
+    }
+
     /// The body that `request` would be sent as, found without asking the server anything.
     pub fn preview(&self, request: &Request<'_>) -> Vec<u8> {
         self.encode(&Wire::new(request, &self.model, &self.tuning), Abilities::default()).1
@@ -115,10 +120,6 @@ impl Remote {
 impl Brain for Remote {
     fn model(&self) -> &Model {
         &self.model
-    }
-
-    fn window(&self) -> Option<u64> {
-        self.model.window.or_else(|| self.abilities().window)
     }
 
     fn think(&self, request: &Request<'_>, observer: &dyn Observer) -> Result<Thought, Failure> {

@@ -42,12 +42,13 @@ impl<'a> Wire<'a> {
         let room = request.window.map(|window| {
             window.saturating_sub(request.tokens + request.tokens / 8).max(window / 16 + 1)
         });
+        let wanted = tuning.max_tokens.filter(|_| !request.is_summary);
         let limits = [room, model.max_output].into_iter().flatten();
         Self {
             request,
             model,
             effort: tuning.effort.map(|effort| model.effort(effort)),
-            max_tokens: limits.fold(tuning.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS), u64::min),
+            max_tokens: limits.fold(wanted.unwrap_or(DEFAULT_MAX_TOKENS), u64::min),
             fields: &tuning.fields,
         }
     }

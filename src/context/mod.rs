@@ -1,0 +1,87 @@
+//! Pure functions from what a session remembers to what a model is sent.
+
+mod adapt;
+mod cut;
+mod repair;
+mod size;
+
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::Xxh3Default;
+
+pub use cut::Cut;
+pub use repair::results_for_interrupted_calls;
+pub use size::{BYTES_PER_TOKEN, Sizes};
+
+use crate::brain::Model;
+use crate::message::{Block, Message, Role, ToolSpec};
+use crate::session::History;
+use adapt::Adapter;
+use size::Piece;
+
+/// A history in a form that one model accepts.
+pub struct Context {
+    pub messages: Vec<Arc<Message>>,
+    /// The fingerprint of it all, for the reply to carry.
+    pub prefix: String,
+    pub sizes: Sizes,
+    /// How many images and PDFs the model cannot read.
+    pub media_left_out: usize,
+}
+
+impl Context {
+    pub fn new(history: &History, model: &Model, system: &str, tools: &[&ToolSpec]) -> Self {
+        let mut fingerprint = Xxh3Default::new();
+        let preamble = format!("{system}\0{}", serde_json::json!(tools));
+        fingerprint.update(preamble.as_bytes());
+        let mut sizes = Sizes::estimate(history, preamble.len());
+
+        let (id, mut adapter) = (model.id(), Adapter::new(model));
+        let mut messages: Vec<Arc<Message>> = Vec::with_capacity(history.messages.len() + 1);
+        let mut estimate = sizes.preamble;
+        for mut message in repair::well_formed(history) {
+            let has_same_prefix =
+                message.prefix.as_ref().is_some_and(|prefix| *prefix == digest(&fingerprint));
+            if let Some(usage) = message.usage.filter(|_| has_same_prefix && message.model.as_ref() == Some(&id)) {
+                sizes.calibrate(estimate, usage.prompt_tokens());
+            }
+            for message in adapter.adapt(&mut message, has_same_prefix) {
+                estimate += size::tokens(&message);
+                add_to_fingerprint(&mut fingerprint, &message);
+                match messages.last_mut() {
+                    // Some chat templates insist that the roles take turns.
+                    Some(last) if last.role == Role::User && message.role == Role::User => {
+                        Arc::make_mut(last).content.extend(message.content.iter().cloned());
+                    }
+                    _ => messages.push(message),
+                }
+            }
+        }
+        Self { messages, prefix: digest(&fingerprint), sizes, media_left_out: adapter.media_left_out }
+    }
+}
+
+fn add_to_fingerprint(fingerprint: &mut Xxh3Default, message: &Message) {
+    fingerprint.update(&[message.role as u8]);
+    for block in &message.content {
+        size::pieces(block, |piece| {
+            let text = match piece {
+                Piece::Text(text) | Piece::Hidden(text) => text,
+                Piece::Media(media) => &media.data,
+            };
+            fingerprint.update(text.as_bytes());
+            fingerprint.update(&[0xff]);
+        });
+    }
+}
+
+fn digest(fingerprint: &Xxh3Default) -> String {
+    format!("{:016x}", fingerprint.digest())
+}
+
+fn note(text: &str) -> Block {
+    Block::text(format!("[{text}]"))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,118 @@
+//! How many tokens a request takes: an estimate, raised to what the provider last counted.
+
+use crate::message::{Block, Media, Message};
+use crate::session::History;
+
+pub const BYTES_PER_TOKEN: u64 = 4;
+/// What a chat template adds to each message.
+const FRAMING_TOKENS: u64 = 4;
+const IMAGE_TOKENS: u64 = 1600;
+/// Size says little about a PDF's pages, so past this the provider's count has to decide.
+const MAX_PDF_TOKENS: u64 = 30_000;
+
+pub enum Piece<'a> {
+    Text(&'a str),
+    /// Sent, but not counted as tokens.
+    Hidden(&'a str),
+    Media(&'a Media),
+}
+
+pub struct Sizes {
+    /// The system prompt and the tools.
+    pub(super) preamble: u64,
+    summary: u64,
+    messages: Vec<u64>,
+    /// The index of the last prompt, if a turn is in progress.
+    prompt: Option<usize>,
+    /// Real tokens for each estimated one.
+    factor: f64,
+}
+
+impl Sizes {
+    pub(super) fn estimate(history: &History, preamble_bytes: usize) -> Self {
+        Self {
+            preamble: preamble_bytes as u64 / BYTES_PER_TOKEN,
+            summary: history.summary.as_ref().map_or(0, String::len) as u64 / BYTES_PER_TOKEN,
+            messages: history.messages.iter().map(|message| tokens(message)).collect(),
+            prompt: history.messages.iter().rposition(|message| message.is_prompt()),
+            factor: 1.0,
+        }
+    }
+
+    /// Never lowers the estimate: some servers leave what they had cached out of their count.
+    pub(super) fn calibrate(&mut self, estimated: u64, counted: u64) {
+        self.factor = (counted as f64 / estimated.max(1) as f64).max(1.0);
+    }
+
+    /// The same sizes when no turn is in progress, and so no prompt is exempt from a summary.
+    pub fn between_turns(self) -> Self {
+        Self { prompt: None, ..self }
+    }
+
+    pub fn prompt_index(&self) -> Option<usize> {
+        self.prompt
+    }
+
+    pub fn total(&self) -> u64 {
+        self.scaled(self.preamble + self.summary + self.messages.iter().sum::<u64>())
+    }
+
+    /// What no summary can shrink: the system prompt, the tools and the prompt.
+    pub fn fixed(&self) -> u64 {
+        self.preamble + self.prompt.map_or(0, |at| self.messages[at])
+    }
+
+    /// All the rest.
+    pub fn history(&self) -> u64 {
+        self.total().saturating_sub(self.scaled(self.fixed()))
+    }
+
+    pub fn summary(&self) -> u64 {
+        self.scaled(self.summary)
+    }
+
+    pub fn message(&self, index: usize) -> u64 {
+        self.scaled(self.messages[index])
+    }
+
+    fn scaled(&self, estimate: u64) -> u64 {
+        (estimate as f64 * self.factor).min(u32::MAX.into()) as u64
+    }
+}
+
+pub fn tokens(message: &Message) -> u64 {
+    let mut bytes = 0;
+    for block in &message.content {
+        pieces(block, |piece| {
+            bytes += match piece {
+                Piece::Text(text) => text.len() as u64,
+                Piece::Hidden(_) => 0,
+                Piece::Media(pdf) if pdf.is_pdf() => {
+                    BYTES_PER_TOKEN * (pdf.data.len() as u64 / 64).clamp(IMAGE_TOKENS, MAX_PDF_TOKENS)
+                }
+                Piece::Media(_) => BYTES_PER_TOKEN * IMAGE_TOKENS,
+            }
+        });
+    }
+    FRAMING_TOKENS + bytes / BYTES_PER_TOKEN
+}
+
+/// Shows `visit` all that a provider is sent of `block`.
+pub fn pieces(block: &Block, mut visit: impl FnMut(Piece<'_>)) {
+    match block {
+        Block::Text { text, .. } => visit(Piece::Text(text)),
+        Block::Media(media) => visit(Piece::Media(media)),
+        Block::Thinking { text, signature } => {
+            visit(Piece::Text(text));
+            visit(Piece::Hidden(signature.as_deref().unwrap_or_default()));
+        }
+        Block::Opaque { data } => visit(Piece::Hidden(&data.to_string())),
+        Block::ToolCall(call) => {
+            visit(Piece::Text(&format!("{} {} {}", call.id, call.name, call.input)));
+        }
+        Block::ToolResult(result) => {
+            visit(Piece::Text(&result.text));
+            result.media.iter().for_each(|media| visit(Piece::Media(media)));
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! The one place that starts other programs, and sees to it that they end.
+
+mod capture;
+mod child;
+#[cfg(target_os = "linux")]
+mod confine;
+mod environment;
+#[cfg(target_os = "linux")]
+mod isolate;
+mod policy;
+mod sandbox;
+
+use std::process::{Command, ExitStatus};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+pub use child::{Child, Progress, kill_all_children};
+pub use environment::Environment;
+pub use policy::{Grants, Level};
+pub use sandbox::{Sandbox, run_if_helper};
+
+use crate::cancel::Cancel;
+use capture::Capture;
+
+/// What a program did. Each output holds its two ends, with any gap marked.
+pub struct Finished {
+    /// `None` if it ran out of time.
+    status: Option<ExitStatus>,
+    timeout: Duration,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+#[derive(Clone, Copy)]
+pub struct Bounds<'a> {
+    pub timeout: Duration,
+    pub max_output: usize,
+    pub cancel: &'a Cancel,
+}
+
+/// Runs a program to its end, and ends whatever it leaves behind.
+pub fn run(command: Command, input: &[u8], bounds: Bounds<'_>) -> Result<Finished> {
+    let Bounds { timeout, max_output, cancel } = bounds;
+    let mut child = Child::spawn(command, max_output)?;
+    child.send(input);
+    child.end_input();
+    let (mut stdout, deadline) = (Capture::new(max_output), Instant::now() + timeout);
+    let status = loop {
+        cancel.check()?;
+        match child.advance(deadline, |bytes| stdout.push(bytes))? {
+            Progress::Running => {}
+            Progress::Exited(status) => break Some(status),
+            Progress::OutOfTime => break None,
+        }
+    };
+    Ok(Finished { status, timeout, stdout: stdout.text(), stderr: child.stderr() })
+}
+
+impl Finished {
+    /// The output and how it ended, if that was not with success.
+    pub fn complaint(&self) -> Option<String> {
+        let ending = match self.status {
+            Some(status) if status.success() => return None,
+            Some(status) => status.to_string(),
+            None => format!("timed out after {} (--tool-timeout)", humantime::format_duration(self.timeout)),
+        };
+        let parts = [self.stdout.trim_end(), self.stderr.trim_end(), &format!("[{ending}]")];
+        Some(crate::message::join(parts.into_iter().filter(|part| !part.is_empty()), "\n").into())
+    }
+}

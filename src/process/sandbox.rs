@@ -1,0 +1,122 @@
+//! Shell commands under the kernel's guard.
+//!
+//! A threaded process cannot enter new namespaces, so each command starts as a helper: this
+//! program under another name, which restricts itself and then runs the shell.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use tempfile::TempDir;
+
+use super::policy::{Policy, toolchain_variables};
+use super::{Bounds, Environment, Finished, Grants, Level};
+use crate::cancel::Cancel;
+use crate::outcome::{Code, OrFail, fail};
+use crate::text::{one_line, read_file};
+
+const HELPER: &str = "nanocode-sandbox";
+const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
+const STAND_IN: &str = "# This file is hidden by the sandbox.\n";
+
+pub struct Sandbox {
+    level: Level,
+    environment: Environment,
+    writes: bool,
+    /// Holds the policy, out of the commands' reach, and their scratch directory.
+    private: TempDir,
+}
+
+impl Sandbox {
+    /// Fails unless `level` can be enforced here.
+    pub fn new(level: Level, grants: &Grants, environment: Environment, cancel: &Cancel) -> Result<Self> {
+        let mut builder = tempfile::Builder::new();
+        let private = builder.prefix("nanocode-").permissions(fs::Permissions::from_mode(0o700)).tempdir();
+        let private = private.or_fail(Code::SandboxUnavailable, "cannot make a temporary directory (TMPDIR)")?;
+        let mut sandbox = Self { level, environment, writes: grants.write, private };
+        let Err(cause) = sandbox.prepare(grants, cancel) else { return Ok(sandbox) };
+        cancel.check()?;
+        sandbox.level = Level::Basic;
+        let advice = match level == Level::Strict && sandbox.prepare(grants, cancel).is_ok() {
+            true => "--sandbox basic works here, but leaves .env files readable and .git writable",
+            false => "only --sandbox off works here, and it protects nothing",
+        };
+        fail!(SandboxUnavailable, "the sandbox cannot be enforced: {cause:#}; {advice}")
+    }
+
+    /// Runs `script`, with its stderr merged into its stdout.
+    pub fn run(&self, script: &str, bounds: Bounds<'_>) -> Result<Finished> {
+        // Models write for bash.
+        let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
+        let mut command = match self.level {
+            Level::Off => self.environment.command(shell),
+            Level::Strict | Level::Basic => self.helper(shell),
+        };
+        command.arg("-c").arg(format!("exec 2>&1; {script}"));
+        super::run(command, b"", bounds)
+    }
+
+    fn helper(&self, shell: &str) -> Command {
+        let (mut command, scratch) = (self.environment.command("/proc/self/exe"), self.place("tmp"));
+        command.arg0(HELPER).arg(self.place("policy.json")).arg(shell);
+        command.envs(toolchain_variables()).env("HOME", &scratch).env("TMPDIR", &scratch);
+        for below_real_home in ["XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "CARGO_TARGET_DIR"] {
+            command.env_remove(below_real_home);
+        }
+        if !self.writes {
+            command.env("CARGO_TARGET_DIR", scratch.join("target"));
+        }
+        command
+    }
+
+    fn prepare(&self, grants: &Grants, cancel: &Cancel) -> Result<()> {
+        if self.level == Level::Off {
+            return Ok(());
+        }
+        anyhow::ensure!(cfg!(target_os = "linux"), "it needs Linux");
+        let (scratch, stand_in) = (self.place("tmp"), self.place("hidden"));
+        fs::create_dir_all(&scratch)?;
+        fs::write(&stand_in, STAND_IN)?;
+        let policy = Policy::new(self.level, grants, &scratch.canonicalize()?, stand_in);
+        fs::write(self.place("policy.json"), serde_json::to_vec(&policy)?)?;
+        let probe = self.run("", Bounds { timeout: PROBE_TIMEOUT, max_output: 1000, cancel })?;
+        let reason = |complaint: String| if probe.stderr.is_empty() { complaint } else { probe.stderr.clone() };
+        probe.complaint().map_or(Ok(()), |complaint| Err(anyhow!(one_line(&reason(complaint)))))
+    }
+
+    fn place(&self, name: &str) -> PathBuf {
+        self.private.path().join(name)
+    }
+}
+
+/// If this process was started as the helper, does its job and returns the command's exit code.
+pub fn run_if_helper() -> Option<Result<u8>> {
+    let mut arguments = std::env::args_os();
+    arguments.next().filter(|name| name == HELPER)?;
+    let (policy, mut command) = (arguments.next()?, Command::new(arguments.next()?));
+    command.args(arguments);
+    let policy = read_file(policy.as_ref()).map_err(Into::into);
+    Some(policy.and_then(|text| enforce(&serde_json::from_str(&text)?, command)))
+}
+
+#[cfg(target_os = "linux")]
+fn enforce(policy: &Policy, mut command: Command) -> Result<u8> {
+    use super::{confine::confine, isolate};
+    if policy.level == Level::Strict {
+        return isolate::in_namespaces(policy, || {
+            confine(policy)?;
+            Ok(command.spawn()?)
+        });
+    }
+    confine(policy)?;
+    Err(command.exec().into())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn enforce(_: &Policy, _: Command) -> Result<u8> {
+    anyhow::bail!("the sandbox needs Linux")
+}

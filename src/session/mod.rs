@@ -1,0 +1,171 @@
+//! A conversation's memory: a log of records, in a file or for the length of a run.
+
+mod lines;
+mod log;
+mod record;
+mod replay;
+
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+pub use log::Access;
+pub use record::{Compaction, Setup};
+pub use replay::{History, Reach};
+
+use crate::cancel::Cancel;
+use crate::event::Observer;
+use crate::message::Message;
+use log::Log;
+use record::{Record, VERSION};
+use replay::{Forgetting, Replay};
+
+/// A run reads back at most about this far for the setup.
+const CHECKPOINT_INTERVAL: u64 = 64 << 10;
+
+/// A clone is a conversation of its own, provided that the file was released first.
+#[derive(Clone, Default)]
+pub struct Session {
+    log: Option<Log>,
+    /// Records that were saved with no file to take them.
+    memory: Vec<Record>,
+    /// Records that count only once they are saved.
+    pending: Vec<Record>,
+    pub history: History,
+    pub setup: Setup,
+    /// The latest checkpoint, and the bytes written since.
+    checkpoint: Option<(Setup, u64)>,
+    is_unsynced: bool,
+}
+
+impl Session {
+    /// Locks the file until the session is released or dropped.
+    pub fn open(
+        path: &Path,
+        access: Access,
+        cancel: &Cancel,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
+        Ok(Self { log: Log::open(path, access, cancel, observer)?, ..Self::default() })
+    }
+
+    /// Fills `history` and `setup`, reading no more of the file than they need.
+    pub fn load(&mut self, reach: Reach, observer: &dyn Observer) -> Result<()> {
+        let mut replay = Replay::new(reach);
+        self.unfiled().for_each(|record| replay.feed(Some(record.clone())));
+        if let Some(log) = &mut self.log {
+            let mut checkpoint = None;
+            log.read_backward(|line, distance| {
+                let matters = reach == Reach::Everything || replay.wants_messages();
+                if !matters && replay.has_checkpoint() {
+                    return Ok(ControlFlow::Break(()));
+                }
+                let record = (matters || Record::may_hold_setup(line)).then(|| Record::parse(line)).transpose()?;
+                if let Some(Record::Checkpoint { setup, .. }) = &record {
+                    checkpoint.get_or_insert_with(|| (setup.clone(), distance));
+                }
+                replay.feed(record);
+                Ok(ControlFlow::Continue(()))
+            })?;
+            log.set_torn_line_aside(observer)?;
+            self.checkpoint = checkpoint;
+        }
+        (self.history, self.setup) = replay.finish();
+        Ok(())
+    }
+
+    /// Shows `visit` every message that has not been forgotten, the newest first.
+    pub fn each_message(&self, cancel: &Cancel, mut visit: impl FnMut(&Message)) -> Result<()> {
+        let mut forgetting = Forgetting::default();
+        let mut feed = |record: &Record| {
+            if let (true, Record::Message(message)) = (forgetting.spares(record), record) {
+                visit(message);
+            }
+            match forgetting.is_reset || cancel.check().is_err() {
+                true => ControlFlow::Break(()),
+                false => ControlFlow::Continue(()),
+            }
+        };
+        if let (ControlFlow::Continue(()), Some(log)) = (self.unfiled().try_for_each(&mut feed), &self.log) {
+            log.read_backward(|line, _| Ok(feed(&Record::parse(line)?)))?;
+        }
+        Ok(cancel.check()?)
+    }
+
+    pub fn push(&mut self, mut message: Message) {
+        message.time = Some(format!("{:.0}", jiff::Timestamp::now()));
+        let message = Arc::new(message);
+        self.history.messages.push(Arc::clone(&message));
+        self.pending.push(Record::Message(message));
+    }
+
+    pub fn compact(&mut self, mut compaction: Compaction) {
+        self.history.cut(compaction.kept, compaction.mid_turn);
+        self.history.summary = Some(compaction.summary.clone());
+        // Ahead of a prompt that it knows nothing of, a summary outlasts the undoing of that turn.
+        let precedes_prompt = compaction.kept > 0
+            && matches!(self.pending.last(), Some(Record::Message(last)) if last.is_prompt());
+        compaction.kept -= usize::from(precedes_prompt);
+        self.pending.insert(self.pending.len() - usize::from(precedes_prompt), Record::Compaction(compaction));
+    }
+
+    pub fn drop_thinking(&mut self) {
+        self.history.messages.iter_mut().for_each(Message::drop_reasoning);
+        self.pending.push(Record::DropThinking);
+    }
+
+    /// Takes effect at the next `load`.
+    pub fn undo(&mut self) {
+        self.pending.push(Record::Undo);
+    }
+
+    /// Takes effect at the next `load`.
+    pub fn reset(&mut self) {
+        self.pending.push(Record::Reset);
+    }
+
+    /// Writes what is pending, after a checkpoint if one is due.
+    pub fn save(&mut self) -> Result<()> {
+        if self.pending.is_empty() {
+            return Ok(());
+        }
+        // A long system prompt is repeated less often, so that it cannot outweigh the turns.
+        let system_bytes = self.setup.system.as_ref().map_or(0, String::len) as u64;
+        let interval = CHECKPOINT_INTERVAL.max(8 * system_bytes);
+        let current = self.checkpoint.take().filter(|(setup, age)| *setup == self.setup && *age < interval);
+        let (setup, mut age) = current.unwrap_or_else(|| {
+            self.pending.insert(0, Record::Checkpoint { version: VERSION, setup: self.setup.clone() });
+            (self.setup.clone(), 0)
+        });
+        match self.log.as_mut().filter(|log| log.access == Access::Append) {
+            Some(log) => {
+                age += log.append(&std::mem::take(&mut self.pending))?;
+                self.is_unsynced = true;
+            }
+            None => self.memory.append(&mut self.pending),
+        }
+        self.checkpoint = Some((setup, age));
+        Ok(())
+    }
+
+    /// Waits until all that was saved is on disk.
+    pub fn sync(&mut self) -> Result<()> {
+        match (std::mem::take(&mut self.is_unsynced), &mut self.log) {
+            (true, Some(log)) => log.sync(),
+            _ => Ok(()),
+        }
+    }
+
+    /// Drops what was not saved and unlocks the file, which is not written to again.
+    pub fn release(&mut self) {
+        self.pending.clear();
+        self.log.iter_mut().for_each(Log::unlock);
+    }
+
+    /// The records that are not in the file, the newest first.
+    fn unfiled(&self) -> impl Iterator<Item = &Record> {
+        self.memory.iter().chain(&self.pending).rev()
+    }
+}
