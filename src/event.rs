@@ -24,6 +24,10 @@ pub enum Event<'a> {
     Compaction {
         messages: usize,
     },
+    Verified {
+        command: &'a str,
+        passed: bool,
+    },
     Warning(Concern, &'a str),
 }
 
@@ -37,6 +41,7 @@ pub enum Concern {
     InterruptedCall,
     InvalidEncoding,
     MediaLeftOut,
+    ProviderUnlisted,
     SessionBusy,
     StdinSilent,
     SummaryFailed,

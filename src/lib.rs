@@ -1,11 +1,55 @@
+//! An LLM agent that behaves like a Unix filter.
+//!
+//! This library is the inside of the `nanocode` program. What is public here is public for the
+//! program's own tests and fuzzers, and may change in any release.
+
+mod agent;
 pub mod brain;
 pub mod cancel;
-pub mod context;
+mod cli;
+mod context;
 pub mod event;
+mod input;
+mod media;
 pub mod message;
-pub mod net;
+mod net;
 pub mod outcome;
-pub mod process;
+mod output;
+mod process;
+mod run;
 pub mod schema;
 pub mod session;
-pub mod text;
+mod text;
+pub mod tools;
+
+use agent::Report;
+use cancel::Cancel;
+use cli::{CommandLine, Invocation};
+use outcome::Status;
+use output::{Format, Output, Style};
+use run::Ending;
+
+/// Does all that the command line asks, output included, and says how it ended.
+pub fn main() -> Status {
+    process::become_helper_if_asked();
+    let (command_line, cancel) = (CommandLine::new(std::env::args_os()), Cancel::default());
+    let (output, ending) = match command_line.parse() {
+        Ok(Invocation::Print(text)) => {
+            (Output::new(Style::default(), &cancel), Ok(Report::of_text(text).into()))
+        }
+        Ok(Invocation::Run(settings)) => {
+            let output = Output::new(settings.style(), &cancel);
+            let ending = run::watch_signals(&settings, &output, &cancel)
+                .and_then(|()| run::run(&settings, &output, &cancel));
+            (output, ending)
+        }
+        Err(error) => {
+            let format = if command_line.asks_for_json() { Format::Json } else { Format::Text };
+            (Output::new(Style { format, ..Style::default() }, &cancel), Err(error))
+        }
+    };
+    match ending.unwrap_or_else(|error| Report::failed(error).into()) {
+        Ending::Report(report) => output.conclude(Some(&report)).unwrap_or(report.status()),
+        Ending::Status(status) => output.conclude(None).unwrap_or(status),
+    }
+}

@@ -9,6 +9,8 @@ use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
+use crate::media::Media;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
@@ -66,14 +68,6 @@ pub enum Block {
 pub enum Phase {
     Commentary,
     FinalAnswer,
-}
-
-/// An image or a PDF.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Media {
-    pub media_type: String,
-    /// Base64.
-    pub data: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -237,18 +231,6 @@ impl Block {
 
     pub fn is_blank(&self) -> bool {
         self.as_text().is_some_and(|text| text.trim_start().is_empty())
-    }
-}
-
-impl Media {
-    pub const PDF: &str = "application/pdf";
-
-    pub fn is_pdf(&self) -> bool {
-        self.media_type == Self::PDF
-    }
-
-    pub fn data_url(&self) -> String {
-        format!("data:{};base64,{}", self.media_type, self.data)
     }
 }
 

@@ -36,6 +36,15 @@ impl Status {
             Self::Interrupted(signal) => 128 + signal as u8,
         }
     }
+
+    /// Dies by the signal, where there was one: only that makes a shell stop its loop.
+    #[allow(clippy::exit, reason = "this is the one way out")]
+    pub fn end_process(self) -> ! {
+        if let Self::Interrupted(signal) = self {
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+        std::process::exit(self.exit_code().into())
+    }
 }
 
 /// The cause of a failure. Scripts match on these names.
@@ -43,7 +52,6 @@ impl Status {
 #[serde(rename_all = "snake_case")]
 pub enum Code {
     ClaimFalse,
-    NoMatch,
     VerifyFailed,
 
     BadArguments,
@@ -125,6 +133,21 @@ impl Failure {
         Self { signal, ..Self::new(Code::Interrupted, format!("interrupted by {name}")) }
     }
 
+    pub fn no_prompt() -> Self {
+        Self::new(
+            Code::NoPrompt,
+            "no prompt: give one as arguments or on stdin, or see nanocode -h",
+        )
+    }
+
+    pub fn input_too_large(how_large: impl Display) -> Self {
+        let advice = "let the model search it with --search, or split it with --each --chunk LINES";
+        Self::new(
+            Code::InputTooLarge,
+            format!("the input is too large for the model ({how_large}); {advice}"),
+        )
+    }
+
     pub fn with_remedy(self, remedy: Remedy) -> Self {
         Self { remedy, ..self }
     }
@@ -132,7 +155,7 @@ impl Failure {
     pub fn status(&self) -> Status {
         use Code::*;
         match self.code {
-            ClaimFalse | NoMatch | VerifyFailed => Status::CheckFailed,
+            ClaimFalse | VerifyFailed => Status::CheckFailed,
             BadArguments | BadConfig | BadInput | BadSchema | CacheMiss | InputTooLarge
             | McpFailed | MissingKey | NoModel | NoPrompt | SandboxUnavailable => {
                 Status::UsageError

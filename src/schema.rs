@@ -18,9 +18,11 @@ pub struct Schema {
 impl Schema {
     /// Reads a `--schema` argument: a file, JSON, or a list of fields.
     pub fn from_argument(argument: &str) -> Result<Self> {
-        let parse = |text: &str| Ok(serde_json::from_str(text).context("not valid JSON")?);
+        let parse = |text: &str| serde_json::from_str(text).context("not valid JSON");
         let (json, subject) = match Self::file_named_by(argument) {
-            Some(path) => (read_file(path).map_err(Into::into).and_then(|text| parse(&text)), argument),
+            Some(path) => {
+                (read_file(path).map_err(Into::into).and_then(|text| parse(&text)), argument)
+            }
             None if argument.trim_start().starts_with(['{', '[']) => (parse(argument), "--schema"),
             None => (from_fields(argument), "--schema"),
         };
@@ -62,14 +64,20 @@ impl Schema {
         match value {
             Value::Array(items) => {
                 for (at, item) in items.iter_mut().enumerate() {
-                    let inner = parts.iter().find_map(|part| part["prefixItems"].get(at).or(part.get("items")));
+                    let inner = parts
+                        .iter()
+                        .find_map(|part| part["prefixItems"].get(at).or(part.get("items")));
                     inner.into_iter().for_each(|inner| self.order_by(inner, item));
                 }
             }
             Value::Object(fields) => {
                 let mut ordered = Map::new();
-                for (name, inner) in parts.iter().filter_map(|part| part["properties"].as_object()).flatten() {
-                    if let Some(field) = fields.get_mut(name).filter(|_| !ordered.contains_key(name)) {
+                for (name, inner) in
+                    parts.iter().filter_map(|part| part["properties"].as_object()).flatten()
+                {
+                    if let Some(field) =
+                        fields.get_mut(name).filter(|_| !ordered.contains_key(name))
+                    {
                         self.order_by(inner, field);
                         ordered.insert(name.clone(), field.take());
                     }
@@ -93,9 +101,14 @@ impl Schema {
             return;
         }
         parts.push(schema);
-        let referred = schema["$ref"].as_str().and_then(|to| self.json.pointer(to.strip_prefix('#')?));
-        let combined = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|key| schema[key].as_array());
-        referred.into_iter().chain(combined.flatten()).for_each(|part| self.collect_parts(part, parts));
+        let referred =
+            schema["$ref"].as_str().and_then(|to| self.json.pointer(to.strip_prefix('#')?));
+        let combined =
+            ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|key| schema[key].as_array());
+        referred
+            .into_iter()
+            .chain(combined.flatten())
+            .for_each(|part| self.collect_parts(part, parts));
     }
 }
 
@@ -125,25 +138,34 @@ pub fn from_fields(list: &str) -> Result<Value> {
     let fields = list.split(|c| c == '\n' || (c == ',' && !has_long_lines));
     for field in fields.map(str::trim).filter(|field| !field.is_empty()) {
         let (head, description) = field.split_once(':').unwrap_or((field, ""));
-        let (name, kind) = head.trim().split_once(char::is_whitespace).unwrap_or((head.trim(), "str"));
+        let (name, kind) =
+            head.trim().split_once(char::is_whitespace).unwrap_or((head.trim(), "str"));
         let mut property = match kind.trim() {
             "str" | "string" => json!({"type": "string"}),
             "int" | "integer" => json!({"type": "integer"}),
             "float" | "number" => json!({"type": "number"}),
             "bool" | "boolean" => json!({"type": "boolean"}),
             "list" | "array" => json!({"type": "array", "items": {"type": "string"}}),
-            other => bail!("'{other}' in '{field}' is not a type; use str, int, float, bool or list"),
+            other => {
+                bail!("'{other}' in '{field}' is not a type; use str, int, float, bool or list")
+            }
         };
         if !description.is_empty() {
             property["description"] = description.trim().into();
         }
-        let is_word = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
-        ensure!(is_word, "'{name}' is not a field's name; write a list like 'name, age int, tags list'");
+        let is_word =
+            !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+        ensure!(
+            is_word,
+            "'{name}' is not a field's name; write a list like 'name, age int, tags list'"
+        );
         ensure!(properties.insert(name.into(), property).is_none(), "'{name}' is listed twice");
     }
     ensure!(!properties.is_empty(), "it is empty; write a list like 'name, age int, tags list'");
     let required: Vec<_> = properties.keys().collect();
-    Ok(json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false}))
+    Ok(
+        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false}),
+    )
 }
 
 #[cfg(test)]

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Api, Dialect, Provider};
-use crate::message::{Media, Usage};
+use crate::media::Media;
+use crate::message::Usage;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]

@@ -53,7 +53,7 @@ pub struct ConfiguredUrl {
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct ProviderOverride {
     api: Option<String>,
-    pub base_url: Option<String>,
+    base_url: Option<String>,
     key_env: Option<String>,
     #[serde(default)]
     headers: BTreeMap<String, String>,
@@ -186,7 +186,7 @@ impl Providers {
         provider.api = api.unwrap_or(provider.api);
         provider.headers.extend(table.headers);
         if let Some(url) = table.base_url {
-            provider.configured_url = Some(ConfiguredUrl { url, outranks_env });
+            provider.configure_url(url, outranks_env);
         }
         if let Some(variable) = table.key_env {
             (provider.key_env, provider.needs_key) = (vec![variable], true);
@@ -216,6 +216,12 @@ impl Providers {
 }
 
 impl Provider {
+    pub fn configure_url(&mut self, url: String, outranks_env: bool) {
+        if self.configured_url.as_ref().is_none_or(|old| outranks_env || !old.outranks_env) {
+            self.configured_url = Some(ConfiguredUrl { url, outranks_env });
+        }
+    }
+
     fn new(name: &str, api: Api) -> Self {
         Self {
             name: name.into(),

@@ -7,7 +7,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::note;
 use crate::brain::{Api, Model};
-use crate::message::{Block, Media, Message, Role, ToolCall, ToolSpec};
+use crate::media::Media;
+use crate::message::{Block, Message, Role, ToolCall, ToolSpec};
 
 /// The shortest limit among the providers.
 const MAX_ID_BYTES: usize = 40;
@@ -66,13 +67,16 @@ impl<'a> Adapter<'a> {
     }
 
     fn adapt_reply(&mut self, reply: &mut Arc<Message>, has_same_prefix: bool) {
-        let is_own = reply.model.as_deref().is_some_and(|author| vendor(author) == vendor(&self.id));
+        let is_own =
+            reply.model.as_deref().is_some_and(|author| vendor(author) == vendor(&self.id));
         // Claude signs its thinking together with all that came before it.
         if !is_own || (self.model.is_claude() && !has_same_prefix) {
             Message::drop_reasoning(reply);
         }
         self.open_ids = reply.calls().map(|call| self.id_for(call, is_own)).collect();
-        let is_fine = |(call, id): (&ToolCall, &String)| call.id == *id && call.name == ToolSpec::valid_name(&call.name);
+        let is_fine = |(call, id): (&ToolCall, &String)| {
+            call.id == *id && call.name == ToolSpec::valid_name(&call.name)
+        };
         if !reply.calls().zip(&self.open_ids).all(is_fine) {
             for (call, id) in Arc::make_mut(reply).calls_mut().zip(&self.open_ids) {
                 (call.id, call.name) = (id.clone(), ToolSpec::valid_name(&call.name));
@@ -110,7 +114,8 @@ impl<'a> Adapter<'a> {
         let mut is_valid = if self.model.name.contains("stral") {
             id.len() == PORTABLE_ID_BYTES && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
         } else {
-            (is_own && !id.is_empty()) || (id.len() <= MAX_ID_BYTES && id == ToolSpec::valid_name(&id))
+            (is_own && !id.is_empty())
+                || (id.len() <= MAX_ID_BYTES && id == ToolSpec::valid_name(&id))
         };
         while !(is_valid && self.used_ids.insert(id.clone())) {
             let hash = xxh3_64(format!("{id} {}", self.used_ids.len()).as_bytes());

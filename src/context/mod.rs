@@ -42,7 +42,9 @@ impl Context {
         for mut message in repair::well_formed(history) {
             let has_same_prefix =
                 message.prefix.as_ref().is_some_and(|prefix| *prefix == digest(&fingerprint));
-            if let Some(usage) = message.usage.filter(|_| has_same_prefix && message.model.as_ref() == Some(&id)) {
+            if let Some(usage) =
+                message.usage.filter(|_| has_same_prefix && message.model.as_ref() == Some(&id))
+            {
                 sizes.calibrate(estimate, usage.prompt_tokens());
             }
             for message in adapter.adapt(&mut message, has_same_prefix) {
@@ -57,7 +59,12 @@ impl Context {
                 }
             }
         }
-        Self { messages, prefix: digest(&fingerprint), sizes, media_left_out: adapter.media_left_out }
+        Self {
+            messages,
+            prefix: digest(&fingerprint),
+            sizes,
+            media_left_out: adapter.media_left_out,
+        }
     }
 }
 

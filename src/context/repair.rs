@@ -22,7 +22,10 @@ pub fn well_formed(history: &History) -> Vec<Arc<Message>> {
         };
         if let Some(speech) = speech.and_then(in_role) {
             if formed.is_empty() && speech.role == Role::Assistant {
-                formed.push(Arc::new(Message::new(Role::User, vec![note("the conversation begins")])));
+                formed.push(Arc::new(Message::new(
+                    Role::User,
+                    vec![note("the conversation begins")],
+                )));
             }
             formed.push(Arc::clone(&speech));
             formed.extend(speech.calls().map(|call| take_result(&mut answers, call)));

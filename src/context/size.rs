@@ -1,6 +1,7 @@
 //! How many tokens a request takes: an estimate, raised to what the provider last counted.
 
-use crate::message::{Block, Media, Message};
+use crate::media::Media;
+use crate::message::{Block, Message};
 use crate::session::History;
 
 pub const BYTES_PER_TOKEN: u64 = 4;
@@ -88,7 +89,8 @@ pub fn tokens(message: &Message) -> u64 {
                 Piece::Text(text) => text.len() as u64,
                 Piece::Hidden(_) => 0,
                 Piece::Media(pdf) if pdf.is_pdf() => {
-                    BYTES_PER_TOKEN * (pdf.data.len() as u64 / 64).clamp(IMAGE_TOKENS, MAX_PDF_TOKENS)
+                    BYTES_PER_TOKEN
+                        * (pdf.data.len() as u64 / 64).clamp(IMAGE_TOKENS, MAX_PDF_TOKENS)
                 }
                 Piece::Media(_) => BYTES_PER_TOKEN * IMAGE_TOKENS,
             }

@@ -40,10 +40,20 @@ fn a_call_without_a_result_gets_one_and_a_stray_result_becomes_text() {
 
 #[test]
 fn ids_become_valid_and_unique_and_keep_their_results() {
-    let steps = history(json!([user("hi"), call("f.x:0"), result("f.x:0", "1"), call("same"), result("same", "2"), call("same"), result("same", "3")]));
+    let steps = history(json!([
+        user("hi"),
+        call("f.x:0"),
+        result("f.x:0", "1"),
+        call("same"),
+        result("same", "2"),
+        call("same"),
+        result("same", "3")
+    ]));
     let sent = Context::new(&steps, &model("claude-opus-5"), "", &[]).messages;
-    let calls: Vec<_> = sent.iter().flat_map(|message| message.calls()).map(|call| &call.id).collect();
-    let results: Vec<_> = sent.iter().flat_map(|message| message.results()).map(|result| &result.id).collect();
+    let calls: Vec<_> =
+        sent.iter().flat_map(|message| message.calls()).map(|call| &call.id).collect();
+    let results: Vec<_> =
+        sent.iter().flat_map(|message| message.results()).map(|result| &result.id).collect();
     assert_eq!(calls, results);
     assert!(calls[0].bytes().all(|byte| byte.is_ascii_alphanumeric()));
     assert!(calls[1] == "same" && calls[2] != "same");
@@ -56,7 +66,9 @@ fn thinking_returns_only_to_its_author_behind_the_same_prefix() {
     let reply = json!({"role": "assistant", "model": claude.id(), "prefix": prefix, "content": [
         {"type": "thinking", "text": "hm", "signature": "s"}, {"type": "text", "text": "hello"}]});
     let turns = history(json!([user("hi"), reply, user("more")]));
-    let thinking = |model: &Model, system| Context::new(&turns, model, system, &[]).messages[1].thinking().into_owned();
+    let thinking = |model: &Model, system| {
+        Context::new(&turns, model, system, &[]).messages[1].thinking().into_owned()
+    };
     assert_eq!(thinking(&claude, "first"), "hm");
     assert_eq!(thinking(&claude, "second"), "");
     assert_eq!(thinking(&model("deepseek-flash"), "first"), "");
@@ -74,7 +86,16 @@ fn a_counted_size_replaces_a_lower_estimate() {
 #[test]
 fn a_cut_never_parts_a_call_from_its_result() {
     let long = "x".repeat(400);
-    let turns = history(json!([user("old"), call("a"), result("a", &long), user("new"), call("b"), result("b", &long), call("c"), result("c", &long)]));
+    let turns = history(json!([
+        user("old"),
+        call("a"),
+        result("a", &long),
+        user("new"),
+        call("b"),
+        result("b", &long),
+        call("c"),
+        result("c", &long)
+    ]));
     let sizes = Sizes::estimate(&turns, 0);
     let cut = |budget| Cut::within(budget, &turns, &sizes);
     assert_eq!(cut(0), Cut { at: 6, mid_turn: true });

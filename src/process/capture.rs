@@ -28,7 +28,9 @@ impl Capture {
         let tail = Vec::from(self.tail.clone());
         match self.left_out {
             0 => String::from_utf8_lossy(&[&self.head[..], &tail].concat()).into(),
-            gap => with_gap(&String::from_utf8_lossy(&self.head), gap, &String::from_utf8_lossy(&tail)),
+            gap => {
+                with_gap(&String::from_utf8_lossy(&self.head), gap, &String::from_utf8_lossy(&tail))
+            }
         }
     }
 }

@@ -60,7 +60,9 @@ impl Child {
                 Ok(())
             });
         }
-        let mut process = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
+        let mut process = command
+            .spawn()
+            .with_context(|| format!("cannot start {}", command.get_program().display()))?;
         GROUPS.lock().unwrap().push(Pid::from_child(&process));
         Ok(Self {
             stdin: process.stdin.take().and_then(nonblocking),
@@ -90,7 +92,11 @@ impl Child {
     }
 
     /// Waits a short while, and passes on what the program has printed.
-    pub fn advance(&mut self, deadline: Instant, mut on_stdout: impl FnMut(&[u8])) -> io::Result<Progress> {
+    pub fn advance(
+        &mut self,
+        deadline: Instant,
+        mut on_stdout: impl FnMut(&[u8]),
+    ) -> io::Result<Progress> {
         let Some(time_left) = deadline.checked_duration_since(Instant::now()) else {
             return Ok(Progress::OutOfTime);
         };

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use landlock::{
-    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope,
-    path_beneath_rules,
+    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    Scope, path_beneath_rules,
 };
 use rustix::thread::{CapabilitySet, CapabilitySets};
 use seccompiler::{
-    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule,
 };
 
 use super::policy::{Level, Policy};
@@ -27,7 +28,10 @@ pub fn confine(policy: &Policy) -> Result<()> {
     restrict_files(policy).context("Landlock needs Linux 6.2 or later, and has to be enabled")?;
     // Landlock has set `no_new_privs`, so not even root regains these by running a program.
     let none = CapabilitySet::empty();
-    rustix::thread::set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
+    rustix::thread::set_capabilities(
+        None,
+        CapabilitySets { effective: none, permitted: none, inheritable: none },
+    )?;
     restrict_system_calls(policy).context("cannot install a seccomp filter")
 }
 
@@ -38,7 +42,8 @@ fn required() -> Ruleset {
 fn restrict_files(policy: &Policy) -> Result<()> {
     let (read, all) = (AccessFs::from_read(NEWEST_LANDLOCK), AccessFs::from_all(NEWEST_LANDLOCK));
     let shared_memory = policy.has_own_shared_memory().then(|| Policy::SHARED_MEMORY.into());
-    let writable = policy.writable.iter().cloned().chain(shared_memory).chain(DEVICES.map(Into::into));
+    let writable =
+        policy.writable.iter().cloned().chain(shared_memory).chain(DEVICES.map(Into::into));
     required()
         .handle_access(AccessFs::from_all(OLDEST_LANDLOCK))?
         // Where the kernel lacks the later rights, seccomp takes over.
@@ -46,7 +51,10 @@ fn restrict_files(policy: &Policy) -> Result<()> {
         .handle_access(all)?
         .scope(Scope::from_all(NEWEST_LANDLOCK))?
         .create()?
-        .add_rules(path_beneath_rules(policy.readable.iter().chain(&open_parts_of_proc(policy)), read))?
+        .add_rules(path_beneath_rules(
+            policy.readable.iter().chain(&open_parts_of_proc(policy)),
+            read,
+        ))?
         .add_rules(path_beneath_rules(writable, all))?
         .restrict_self()?;
     Ok(())
@@ -54,7 +62,17 @@ fn restrict_files(policy: &Policy) -> Result<()> {
 
 /// Without a process namespace, `/proc` would show the command lines of other processes.
 fn open_parts_of_proc(policy: &Policy) -> Vec<PathBuf> {
-    let facts = ["self", "cpuinfo", "meminfo", "stat", "loadavg", "uptime", "version", "filesystems", "sys"];
+    let facts = [
+        "self",
+        "cpuinfo",
+        "meminfo",
+        "stat",
+        "loadavg",
+        "uptime",
+        "version",
+        "filesystems",
+        "sys",
+    ];
     match policy.level {
         Level::Strict => vec!["/proc".into()],
         _ => facts.iter().map(|name| format!("/proc/{name}").into()).collect(),
@@ -65,10 +83,13 @@ fn restrict_system_calls(policy: &Policy) -> Result<()> {
     let is_strict = policy.level == Level::Strict;
     let guards_signals = is_strict || required().scope(Scope::Signal).is_ok();
     let guards_unix_sockets = required().handle_access(AccessFs::ResolveUnix).is_ok();
-    let argument = |index, operator, value: i32| SeccompCondition::new(index, SeccompCmpArgLen::Dword, operator, value as u64);
+    let argument = |index, operator, value: i32| {
+        SeccompCondition::new(index, SeccompCmpArgLen::Dword, operator, value as u64)
+    };
 
     // io_uring would do any of this unseen, and keyrings hold the user's credentials.
-    let mut always = vec![libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key];
+    let mut always =
+        vec![libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key];
     let mut denied = BTreeMap::new();
 
     let mut families = vec![libc::AF_UNSPEC];
@@ -79,14 +100,24 @@ fn restrict_system_calls(policy: &Policy) -> Result<()> {
         families.push(libc::AF_UNIX);
     } else {
         // One of a pair of datagram sockets can still send to any address.
-        let of_type = |kind| SeccompRule::new(vec![argument(1, SeccompCmpOp::MaskedEq(SOCKET_TYPE_MASK), kind)?]);
-        denied.insert(libc::SYS_socketpair, vec![of_type(libc::SOCK_DGRAM)?, of_type(libc::SOCK_RAW)?]);
+        let of_type = |kind| {
+            SeccompRule::new(vec![argument(1, SeccompCmpOp::MaskedEq(SOCKET_TYPE_MASK), kind)?])
+        };
+        denied.insert(
+            libc::SYS_socketpair,
+            vec![of_type(libc::SOCK_DGRAM)?, of_type(libc::SOCK_RAW)?],
+        );
     }
     let is_other = families.into_iter().map(|family| argument(0, SeccompCmpOp::Ne, family));
     denied.insert(libc::SYS_socket, vec![SeccompRule::new(is_other.collect::<Result<_, _>>()?)?]);
 
     if !guards_signals {
-        always.extend([libc::SYS_kill, libc::SYS_tkill, libc::SYS_tgkill, libc::SYS_pidfd_send_signal]);
+        always.extend([
+            libc::SYS_kill,
+            libc::SYS_tkill,
+            libc::SYS_tgkill,
+            libc::SYS_pidfd_send_signal,
+        ]);
         always.extend([libc::SYS_rt_sigqueueinfo, libc::SYS_rt_tgsigqueueinfo]);
         let command = |command| SeccompRule::new(vec![argument(1, SeccompCmpOp::Eq, command)?]);
         denied.insert(libc::SYS_fcntl, vec![command(libc::F_SETOWN)?, command(F_SETOWN_EX)?]);
@@ -100,6 +131,11 @@ fn restrict_system_calls(policy: &Policy) -> Result<()> {
     }
 
     let refuse = SeccompAction::Errno(libc::EPERM as u32);
-    let filter = SeccompFilter::new(denied, SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?;
+    let filter = SeccompFilter::new(
+        denied,
+        SeccompAction::Allow,
+        refuse,
+        std::env::consts::ARCH.try_into()?,
+    )?;
     Ok(seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?)
 }

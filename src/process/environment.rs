@@ -6,11 +6,34 @@ use std::process::Command;
 use crate::text::Secrets;
 
 /// Marks a secret anywhere in a name.
-const SECRET_PARTS: &[&str] =
-    &["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "APIKEY", "COOKIE", "WEBHOOK", "AUTHORIZATION"];
+const SECRET_PARTS: &[&str] = &[
+    "TOKEN",
+    "SECRET",
+    "PASSWORD",
+    "PASSWD",
+    "PASSPHRASE",
+    "CREDENTIAL",
+    "APIKEY",
+    "COOKIE",
+    "WEBHOOK",
+    "AUTHORIZATION",
+];
 /// Marks one only as a whole word of the name: `PATH` and `GIT_AUTHOR_NAME` are none.
-const SECRET_WORDS: &[&str] =
-    &["KEY", "KEYS", "PASS", "PAT", "AUTH", "OAUTH", "DSN", "JWT", "BEARER", "CREDS", "SESSION", "HEADERS", "CONNECTION"];
+const SECRET_WORDS: &[&str] = &[
+    "KEY",
+    "KEYS",
+    "PASS",
+    "PAT",
+    "AUTH",
+    "OAUTH",
+    "DSN",
+    "JWT",
+    "BEARER",
+    "CREDS",
+    "SESSION",
+    "HEADERS",
+    "CONNECTION",
+];
 
 #[derive(Clone)]
 pub struct Environment(Vec<(OsString, OsString)>);
@@ -27,7 +50,8 @@ impl Environment {
     /// For the model's commands: nothing that looks secret either, but for what `passed` names.
     pub fn without_secrets(&self, passed: &[String]) -> Self {
         let mut kept = self.clone().without(looks_secret);
-        kept.0.extend(passed.iter().filter_map(|name| Some((name.into(), std::env::var_os(name)?))));
+        kept.0
+            .extend(passed.iter().filter_map(|name| Some((name.into(), std::env::var_os(name)?))));
         kept
     }
 
@@ -59,7 +83,14 @@ mod tests {
 
     #[test]
     fn secrets_are_known_by_name_or_by_value() {
-        for name in ["GITHUB_TOKEN", "AWS_ACCESS_KEY_ID", "PGPASSWORD", "MYSQL_PWD", "npm_config__auth", "SSH_AUTH_SOCK"] {
+        for name in [
+            "GITHUB_TOKEN",
+            "AWS_ACCESS_KEY_ID",
+            "PGPASSWORD",
+            "MYSQL_PWD",
+            "npm_config__auth",
+            "SSH_AUTH_SOCK",
+        ] {
             assert!(looks_secret(name, "x"), "{name}");
         }
         for name in ["PATH", "PWD", "GIT_AUTHOR_NAME", "KEYBOARD", "RUSTFLAGS"] {

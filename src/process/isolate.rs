@@ -10,7 +10,11 @@ use std::process::Child;
 use std::{fs, io};
 
 use anyhow::{Context, Result};
-use rustix::mount::{MountFlags, MountPropagationFlags, mount, mount_bind, mount_bind_recursive, mount_change};
+use rustix::fs::CWD;
+use rustix::mount::{
+    MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, mount, mount_bind,
+    mount_change, move_mount, open_tree,
+};
 use rustix::process::{Pid, Signal, WaitOptions};
 use rustix::thread::UnshareFlags;
 
@@ -39,7 +43,8 @@ pub fn in_namespaces(policy: &Policy, start: impl FnOnce() -> Result<Child>) -> 
 
 fn unshare(shares_network: bool) -> io::Result<()> {
     let (user, group) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
-    let mut spaces = UnshareFlags::NEWUSER | UnshareFlags::NEWNS | UnshareFlags::NEWPID | UnshareFlags::NEWIPC;
+    let mut spaces =
+        UnshareFlags::NEWUSER | UnshareFlags::NEWNS | UnshareFlags::NEWPID | UnshareFlags::NEWIPC;
     spaces.set(UnshareFlags::NEWNET, !shares_network);
     // SAFETY: only `UnshareFlags::FILES` could break anything that Rust relies on.
     unsafe { rustix::thread::unshare_unsafe(spaces) }?;
@@ -53,16 +58,18 @@ fn arrange_mounts(policy: &Policy) -> Result<()> {
     // Landlock stops writes, but not changes of mode, owner or time.
     set_read_only(Path::new("/"), true)?;
     for path in &policy.writable {
-        mount_bind_recursive(path, path)?;
+        mount_on_itself(path)?;
         set_read_only(path, false)?;
     }
     // A mount point cannot be renamed, so nothing guarded can be moved away or swapped.
     let guarded = policy.read_only.iter().chain(&policy.hidden).filter(|path| path.exists());
-    let is_inside = |path: &&Path| policy.writable.iter().any(|root| path.starts_with(root) && path != root);
-    let parents: BTreeSet<_> = guarded.flat_map(|path| path.ancestors().skip(1)).filter(is_inside).collect();
-    parents.into_iter().try_for_each(|parent| mount_bind_recursive(parent, parent))?;
+    let is_inside =
+        |path: &&Path| policy.writable.iter().any(|root| path.starts_with(root) && path != root);
+    let parents: BTreeSet<_> =
+        guarded.flat_map(|path| path.ancestors().skip(1)).filter(is_inside).collect();
+    parents.into_iter().try_for_each(mount_on_itself)?;
     for path in policy.read_only.iter().filter(|path| path.exists()) {
-        mount_bind_recursive(path, path)?;
+        mount_on_itself(path)?;
         set_read_only(path, true)?;
     }
     for path in policy.hidden.iter().filter(|path| path.exists()) {
@@ -76,17 +83,33 @@ fn arrange_mounts(policy: &Policy) -> Result<()> {
     Ok(mount("proc", "/proc", "proc", plain, None)?)
 }
 
+/// Unlike `mount --bind`, this makes a mount point of a link, not of what it leads to.
+fn mount_on_itself(path: &Path) -> Result<()> {
+    let whole = OpenTreeFlags::OPEN_TREE_CLONE
+        | OpenTreeFlags::OPEN_TREE_CLOEXEC
+        | OpenTreeFlags::AT_RECURSIVE;
+    let copy = open_tree(CWD, path, whole | OpenTreeFlags::AT_SYMLINK_NOFOLLOW)?;
+    Ok(move_mount(copy, "", CWD, path, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?)
+}
+
 /// Read-only reaches every mount below `path`. Writable does not: those may never have been.
 fn set_read_only(path: &Path, read_only: bool) -> Result<()> {
     let name = CString::new(path.as_os_str().as_bytes())?;
     let (attr_set, attr_clr, flags) = match read_only {
-        true => (libc::MOUNT_ATTR_RDONLY, 0, libc::AT_RECURSIVE),
+        true => (libc::MOUNT_ATTR_RDONLY, 0, libc::AT_RECURSIVE | libc::AT_SYMLINK_NOFOLLOW),
         false => (0, libc::MOUNT_ATTR_RDONLY, 0),
     };
     let change = libc::mount_attr { attr_set, attr_clr, propagation: 0, userns_fd: 0 };
     // SAFETY: both pointers outlive the call, and the size is that of `change`.
     let result = unsafe {
-        libc::syscall(libc::SYS_mount_setattr, libc::AT_FDCWD, name.as_ptr(), flags, &change, size_of_val(&change))
+        libc::syscall(
+            libc::SYS_mount_setattr,
+            libc::AT_FDCWD,
+            name.as_ptr(),
+            flags,
+            &change,
+            size_of_val(&change),
+        )
     };
     succeeded(result).map(drop).with_context(|| path.display().to_string())
 }
@@ -100,7 +123,8 @@ fn raise_loopback() -> io::Result<()> {
     };
     request.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
     // SAFETY: this request reads one `ifreq`.
-    succeeded(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) }.into()).map(drop)
+    succeeded(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) }.into())
+        .map(drop)
 }
 
 /// Collects orphans too, as process 1 must. A signal is reported as a shell reports it.
@@ -109,7 +133,8 @@ fn reap_until(awaited: Pid) -> Result<u8> {
         if let Some((pid, status)) = rustix::process::wait(WaitOptions::empty())?
             && pid == awaited
         {
-            let code = status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal));
+            let code =
+                status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal));
             return Ok(code.unwrap_or(1) as u8);
         }
     }

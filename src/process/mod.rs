@@ -7,6 +7,7 @@ mod confine;
 mod environment;
 #[cfg(target_os = "linux")]
 mod isolate;
+mod locate;
 mod policy;
 mod sandbox;
 
@@ -17,8 +18,9 @@ use anyhow::Result;
 
 pub use child::{Child, Progress, kill_all_children};
 pub use environment::Environment;
+pub use locate::{files_run_by, links_and_target, locate};
 pub use policy::{Grants, Level};
-pub use sandbox::{Sandbox, run_if_helper};
+pub use sandbox::{Sandbox, become_helper_if_asked};
 
 use crate::cancel::Cancel;
 use capture::Capture;
@@ -63,7 +65,10 @@ impl Finished {
         let ending = match self.status {
             Some(status) if status.success() => return None,
             Some(status) => status.to_string(),
-            None => format!("timed out after {} (--tool-timeout)", humantime::format_duration(self.timeout)),
+            None => format!(
+                "timed out after {} (--tool-timeout)",
+                humantime::format_duration(self.timeout)
+            ),
         };
         let parts = [self.stdout.trim_end(), self.stderr.trim_end(), &format!("[{ending}]")];
         Some(crate::message::join(parts.into_iter().filter(|part| !part.is_empty()), "\n").into())

@@ -118,7 +118,7 @@ impl Policy {
         for entry in entries {
             let name = entry.file_name();
             if name == ".git" {
-                self.read_only.extend(entry.path().canonicalize());
+                self.read_only.extend(super::links_and_target(&entry.path()));
             } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 if !is_cache {
                     self.survey(&entry.path(), named);
@@ -132,20 +132,25 @@ impl Policy {
 }
 
 fn is_dotenv(name: &str) -> bool {
-    let is_sample = [".example", ".sample", ".template", ".dist"].iter().any(|end| name.ends_with(end));
+    let is_sample =
+        [".example", ".sample", ".template", ".dist"].iter().any(|end| name.ends_with(end));
     name == ".env" || name == ".envrc" || (name.starts_with(".env.") && !is_sample)
 }
 
 /// Each variable of a toolchain that is installed, with its value.
 pub fn toolchain_variables() -> impl Iterator<Item = (&'static str, PathBuf)> {
     TOOLCHAIN_VARIABLES.iter().filter_map(|&(name, below_home)| {
-        let place = std::env::var_os(name).map(Into::into).or_else(|| Some(std::env::home_dir()?.join(below_home?)));
+        let place = std::env::var_os(name)
+            .map(Into::into)
+            .or_else(|| Some(std::env::home_dir()?.join(below_home?)));
         Some((name, place.filter(|place: &PathBuf| place.exists())?))
     })
 }
 
 fn toolchains() -> Vec<PathBuf> {
-    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_else(|| "/".into());
+    let home = std::env::home_dir()
+        .and_then(|home| home.canonicalize().ok())
+        .unwrap_or_else(|| "/".into());
     let mut paths: Vec<_> = TOOLCHAINS.iter().map(|below| home.join(below)).collect();
     for (name, place) in toolchain_variables() {
         match name {
@@ -155,7 +160,10 @@ fn toolchains() -> Vec<PathBuf> {
             _ => paths.push(place),
         }
     }
-    paths.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).filter(|path| path.is_absolute()));
+    paths.extend(
+        std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+            .filter(|path| path.is_absolute()),
+    );
     let existing = paths.into_iter().filter_map(|path| path.canonicalize().ok());
     existing.filter(|path| !home.starts_with(path)).collect()
 }

@@ -20,6 +20,7 @@ use crate::outcome::{Code, OrFail, fail};
 use crate::text::{one_line, read_file};
 
 const HELPER: &str = "nanocode-sandbox";
+const CANNOT_RUN: u8 = 126;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
 const STAND_IN: &str = "# This file is hidden by the sandbox.\n";
 
@@ -33,10 +34,17 @@ pub struct Sandbox {
 
 impl Sandbox {
     /// Fails unless `level` can be enforced here.
-    pub fn new(level: Level, grants: &Grants, environment: Environment, cancel: &Cancel) -> Result<Self> {
+    pub fn new(
+        level: Level,
+        grants: &Grants,
+        environment: Environment,
+        cancel: &Cancel,
+    ) -> Result<Self> {
         let mut builder = tempfile::Builder::new();
-        let private = builder.prefix("nanocode-").permissions(fs::Permissions::from_mode(0o700)).tempdir();
-        let private = private.or_fail(Code::SandboxUnavailable, "cannot make a temporary directory (TMPDIR)")?;
+        let private =
+            builder.prefix("nanocode-").permissions(fs::Permissions::from_mode(0o700)).tempdir();
+        let private = private
+            .or_fail(Code::SandboxUnavailable, "cannot make a temporary directory (TMPDIR)")?;
         let mut sandbox = Self { level, environment, writes: grants.write, private };
         let Err(cause) = sandbox.prepare(grants, cancel) else { return Ok(sandbox) };
         cancel.check()?;
@@ -61,10 +69,17 @@ impl Sandbox {
     }
 
     fn helper(&self, shell: &str) -> Command {
-        let (mut command, scratch) = (self.environment.command("/proc/self/exe"), self.place("tmp"));
+        let (mut command, scratch) =
+            (self.environment.command("/proc/self/exe"), self.place("tmp"));
         command.arg0(HELPER).arg(self.place("policy.json")).arg(shell);
         command.envs(toolchain_variables()).env("HOME", &scratch).env("TMPDIR", &scratch);
-        for below_real_home in ["XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "CARGO_TARGET_DIR"] {
+        for below_real_home in [
+            "XDG_CACHE_HOME",
+            "XDG_CONFIG_HOME",
+            "XDG_DATA_HOME",
+            "XDG_STATE_HOME",
+            "CARGO_TARGET_DIR",
+        ] {
             command.env_remove(below_real_home);
         }
         if !self.writes {
@@ -84,7 +99,9 @@ impl Sandbox {
         let policy = Policy::new(self.level, grants, &scratch.canonicalize()?, stand_in);
         fs::write(self.place("policy.json"), serde_json::to_vec(&policy)?)?;
         let probe = self.run("", Bounds { timeout: PROBE_TIMEOUT, max_output: 1000, cancel })?;
-        let reason = |complaint: String| if probe.stderr.is_empty() { complaint } else { probe.stderr.clone() };
+        let reason = |complaint: String| {
+            if probe.stderr.is_empty() { complaint } else { probe.stderr.clone() }
+        };
         probe.complaint().map_or(Ok(()), |complaint| Err(anyhow!(one_line(&reason(complaint)))))
     }
 
@@ -93,14 +110,26 @@ impl Sandbox {
     }
 }
 
-/// If this process was started as the helper, does its job and returns the command's exit code.
-pub fn run_if_helper() -> Option<Result<u8>> {
+/// Returns only if this process was not started as the helper.
+#[expect(
+    clippy::exit,
+    clippy::print_stderr,
+    reason = "its streams and exit code are the command's"
+)]
+pub fn become_helper_if_asked() {
     let mut arguments = std::env::args_os();
-    arguments.next().filter(|name| name == HELPER)?;
-    let (policy, mut command) = (arguments.next()?, Command::new(arguments.next()?));
+    let (Some(true), Some(policy), Some(shell)) =
+        (arguments.next().map(|name| name == HELPER), arguments.next(), arguments.next())
+    else {
+        return;
+    };
+    let mut command = Command::new(shell);
     command.args(arguments);
     let policy = read_file(policy.as_ref()).map_err(Into::into);
-    Some(policy.and_then(|text| enforce(&serde_json::from_str(&text)?, command)))
+    let code = policy.and_then(|text| enforce(&serde_json::from_str(&text)?, command));
+    std::process::exit(
+        code.inspect_err(|error| eprintln!("{error:#}")).unwrap_or(CANNOT_RUN).into(),
+    )
 }
 
 #[cfg(target_os = "linux")]

@@ -90,7 +90,9 @@ impl Log {
         let mut lines = LinesBackward::new(&self.file, self.length);
         while let Some((start, line)) = lines.next().map_err(|error| self.unreadable(&error))? {
             if !line.trim_ascii().is_empty()
-                && visit(line, self.length - start).map_err(|flaw| self.explain(flaw, start))?.is_break()
+                && visit(line, self.length - start)
+                    .map_err(|flaw| self.explain(flaw, start))?
+                    .is_break()
             {
                 break;
             }
@@ -196,7 +198,9 @@ impl Log {
         let (code, message) = match flaw {
             Flaw::TooNew(version) => (
                 Code::SessionTooNew,
-                format!("{path} has format version {version}, and this nanocode reads up to {VERSION}; upgrade it"),
+                format!(
+                    "{path} has format version {version}, and this nanocode reads up to {VERSION}; upgrade it"
+                ),
             ),
             Flaw::NotJson(cause) | Flaw::NotARecord(cause) if is_first => (
                 Code::NotASession,
@@ -206,7 +210,9 @@ impl Log {
             ),
             Flaw::NotJson(cause) | Flaw::NotARecord(cause) => (
                 Code::SessionDamaged,
-                format!("{path} is damaged at line {line}: {cause}; correct that line, or delete it with sed -i.bak {line}d"),
+                format!(
+                    "{path} is damaged at line {line}: {cause}; correct that line, or delete it with sed -i.bak {line}d"
+                ),
             ),
         };
         Failure::new(code, message)
@@ -231,7 +237,10 @@ impl Log {
 
     fn unwritable(&self, error: &io::Error) -> Failure {
         let path = self.path.display();
-        Failure::new(Code::WriteFailed, format!("cannot write {path}: {error}; earlier turns are intact"))
+        Failure::new(
+            Code::WriteFailed,
+            format!("cannot write {path}: {error}; earlier turns are intact"),
+        )
     }
 }
 
@@ -255,10 +264,16 @@ fn lock(
             Ok(()) => return Ok(()),
             Err(TryLockError::Error(error)) => fail!(WriteFailed, "cannot lock {path}: {error}"),
             Err(TryLockError::WouldBlock) if started.elapsed() > LOCK_TIMEOUT => {
-                fail!(SessionLocked, "another run has held {path} for 10 minutes; end it, or try later")
+                fail!(
+                    SessionLocked,
+                    "another run has held {path} for 10 minutes; end it, or try later"
+                )
             }
             Err(TryLockError::WouldBlock) if pause.is_zero() => {
-                observer.warn(Concern::SessionBusy, &format!("waiting for another run that has locked {path}"));
+                observer.warn(
+                    Concern::SessionBusy,
+                    &format!("waiting for another run that has locked {path}"),
+                );
             }
             Err(TryLockError::WouldBlock) => {}
         }

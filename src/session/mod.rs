@@ -62,7 +62,9 @@ impl Session {
                 if !matters && replay.has_checkpoint() {
                     return Ok(ControlFlow::Break(()));
                 }
-                let record = (matters || Record::may_hold_setup(line)).then(|| Record::parse(line)).transpose()?;
+                let record = (matters || Record::may_hold_setup(line))
+                    .then(|| Record::parse(line))
+                    .transpose()?;
                 if let Some(Record::Checkpoint { setup, .. }) = &record {
                     checkpoint.get_or_insert_with(|| (setup.clone(), distance));
                 }
@@ -88,7 +90,9 @@ impl Session {
                 false => ControlFlow::Continue(()),
             }
         };
-        if let (ControlFlow::Continue(()), Some(log)) = (self.unfiled().try_for_each(&mut feed), &self.log) {
+        if let (ControlFlow::Continue(()), Some(log)) =
+            (self.unfiled().try_for_each(&mut feed), &self.log)
+        {
             log.read_backward(|line, _| Ok(feed(&Record::parse(line)?)))?;
         }
         Ok(cancel.check()?)
@@ -108,7 +112,10 @@ impl Session {
         let precedes_prompt = compaction.kept > 0
             && matches!(self.pending.last(), Some(Record::Message(last)) if last.is_prompt());
         compaction.kept -= usize::from(precedes_prompt);
-        self.pending.insert(self.pending.len() - usize::from(precedes_prompt), Record::Compaction(compaction));
+        self.pending.insert(
+            self.pending.len() - usize::from(precedes_prompt),
+            Record::Compaction(compaction),
+        );
     }
 
     pub fn drop_thinking(&mut self) {
@@ -134,9 +141,11 @@ impl Session {
         // A long system prompt is repeated less often, so that it cannot outweigh the turns.
         let system_bytes = self.setup.system.as_ref().map_or(0, String::len) as u64;
         let interval = CHECKPOINT_INTERVAL.max(8 * system_bytes);
-        let current = self.checkpoint.take().filter(|(setup, age)| *setup == self.setup && *age < interval);
+        let current =
+            self.checkpoint.take().filter(|(setup, age)| *setup == self.setup && *age < interval);
         let (setup, mut age) = current.unwrap_or_else(|| {
-            self.pending.insert(0, Record::Checkpoint { version: VERSION, setup: self.setup.clone() });
+            self.pending
+                .insert(0, Record::Checkpoint { version: VERSION, setup: self.setup.clone() });
             (self.setup.clone(), 0)
         });
         match self.log.as_mut().filter(|log| log.access == Access::Append) {

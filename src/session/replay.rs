@@ -102,8 +102,12 @@ impl Replay {
         let counts = self.wants_messages() && self.forgetting.spares(&record);
         match record {
             Record::Checkpoint { setup, .. } => drop(self.checkpoint.get_or_insert(setup)),
-            Record::System(text) if !self.has_checkpoint() && (system_continues || self.system.is_none()) => {
-                self.system = Some(self.system.take().map_or(text.clone(), |rest| format!("{text}\n\n{rest}")));
+            Record::System(text)
+                if !self.has_checkpoint() && (system_continues || self.system.is_none()) =>
+            {
+                self.system = Some(
+                    self.system.take().map_or(text.clone(), |rest| format!("{text}\n\n{rest}")),
+                );
                 self.system_continues = true;
             }
             Record::DropThinking => self.drops_thinking = true,
@@ -154,15 +158,24 @@ mod tests {
             replay.feed(Some(match (word, word.trim_end_matches('+').parse()) {
                 ("undo", _) => Record::Undo,
                 ("reset", _) => Record::Reset,
-                (_, Ok(kept)) => Record::Compaction(Compaction { summary: word.into(), kept, mid_turn: word.ends_with('+') }),
+                (_, Ok(kept)) => Record::Compaction(Compaction {
+                    summary: word.into(),
+                    kept,
+                    mid_turn: word.ends_with('+'),
+                }),
                 _ => {
-                    let role = if word == word.to_uppercase() { Role::User } else { Role::Assistant };
+                    let role =
+                        if word == word.to_uppercase() { Role::User } else { Role::Assistant };
                     Record::Message(Message::new(role, vec![Block::text(word)]).into())
                 }
             }));
         }
         let (History { summary, messages }, _) = replay.finish();
-        summary.into_iter().chain(messages.iter().map(|message| message.text().into())).collect::<Vec<String>>().join(" ")
+        summary
+            .into_iter()
+            .chain(messages.iter().map(|message| message.text().into()))
+            .collect::<Vec<String>>()
+            .join(" ")
     }
 
     #[test]

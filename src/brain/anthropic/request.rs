@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use crate::brain::models::Thinking;
 use crate::brain::wire::Wire;
 use crate::brain::{Caching, Effort, narrow};
-use crate::message::{Block, Media, Role};
+use crate::media::Media;
+use crate::message::{Block, Role};
 
 const MIN_BUDGET: u64 = 1024;
 

@@ -1,0 +1,76 @@
+//! Running the calls of one reply.
+
+use anyhow::Result;
+
+use super::CallSummary;
+use super::turn::Turn;
+use crate::event::Event;
+use crate::message::{Message, ToolCall, ToolResult};
+use crate::outcome::fail;
+use crate::tools::{Effect, Scene};
+
+const MAX_CALLS_AT_ONCE: usize = 16;
+
+impl Turn<'_> {
+    /// Records `reply`, then gives each of its calls a result.
+    pub fn act(&mut self, reply: Message, is_last_step: bool) -> Result<()> {
+        let calls: Vec<_> = reply.calls().cloned().collect();
+        self.session.push(reply);
+        self.accept()?;
+        let is_ordered = |call: &ToolCall| self.agent.tools.effect(call) == Effect::Ordered;
+        let batches = calls.chunk_by(|a, b| !is_ordered(a) && !is_ordered(b));
+        for batch in batches.flat_map(|batch| batch.chunks(MAX_CALLS_AT_ONCE)).collect::<Vec<_>>() {
+            batch.iter().for_each(|call| self.observer.on(Event::ToolCall(call)));
+            let obstacle = match self.agent.cancel.check() {
+                Err(_) => Some("not run: the run was stopped"),
+                Ok(()) => is_last_step.then_some("not run: the step limit was reached"),
+            };
+            let results = match obstacle {
+                Some(reason) => batch.iter().map(|call| ToolResult::error(call, reason)).collect(),
+                None => self.run_side_by_side(batch)?,
+            };
+            for (call, result) in batch.iter().zip(results) {
+                self.observer.on(Event::ToolResult(call, &result));
+                let ToolCall { id, name, input, .. } = call.clone();
+                self.report.tool_calls.push(CallSummary {
+                    id,
+                    name,
+                    input,
+                    is_error: result.is_error,
+                });
+                self.session.push(Message::result(result));
+            }
+            self.session.save()?;
+        }
+        self.agent.cancel.check()?;
+        if is_last_step {
+            fail!(MaxSteps, "no answer after {} steps; raise --max-steps", self.report.steps);
+        }
+        Ok(())
+    }
+
+    fn run_side_by_side(&mut self, batch: &[ToolCall]) -> Result<Vec<ToolResult>> {
+        let (agent, observer) = (self.agent, self.observer);
+        // Whatever happens next, the file will say that these may have run.
+        if batch.iter().any(|call| agent.tools.effect(call) != Effect::None) {
+            self.session.sync()?;
+        }
+        let scene = Scene {
+            session: self.session,
+            now: self.now,
+            max_bytes: agent.max_result_bytes(),
+            timeout: agent.limits.tool_timeout,
+            cancel: agent.cancel,
+        };
+        let run = |call| agent.tools.call(call, &scene, observer);
+        Ok(std::thread::scope(|scope| {
+            let others: Vec<_> =
+                batch[1..].iter().map(|call| scope.spawn(move || run(call))).collect();
+            let first = run(&batch[0]);
+            [first]
+                .into_iter()
+                .chain(others.into_iter().map(|other| other.join().expect("tools do not panic")))
+                .collect()
+        }))
+    }
+}

@@ -1,0 +1,154 @@
+//! Keeping the history within its limit and within the window.
+
+use anyhow::Result;
+
+use super::turn::Turn;
+use crate::context::{Context, Cut, Sizes};
+use crate::event::{Concern, Event};
+use crate::outcome::{Failure, Remedy, Status};
+use crate::session::Compaction;
+
+/// After so many overflows, each met by halving the history, the rest is not the cause.
+const MAX_OVERFLOWS: u32 = 8;
+/// The summary and the messages kept after it each get this part of what the history may take,
+/// which leaves the same again for it to grow.
+const SHARE: u64 = 3;
+const MIN_SUMMARY_TOKENS: u64 = 256;
+
+impl Turn<'_> {
+    pub fn fitted_context(&mut self) -> Result<Context> {
+        let context = self.context();
+        Ok(if self.fit(&context.sizes)? { self.context() } else { context })
+    }
+
+    pub fn fit_between_turns(&mut self) -> Result<()> {
+        self.fit(&self.context().sizes.between_turns())?;
+        self.accept()
+    }
+
+    pub fn summarise_everything(&mut self) -> Result<()> {
+        if !self.session.history.messages.is_empty() {
+            let cut =
+                Cut::after_everything(&self.session.history, &self.context().sizes.between_turns());
+            self.summarise_up_to(cut, self.agent.max_history())?;
+        }
+        self.accept()
+    }
+
+    /// `window` is what the request that overflowed was sized for.
+    pub fn recover_from_overflow(
+        &mut self,
+        overflow: Failure,
+        sizes: &Sizes,
+        window: Option<u64>,
+        count: u32,
+    ) -> Result<()> {
+        self.learn_window(&overflow);
+        let is_hopeless = count >= MAX_OVERFLOWS
+            || self.agent.window.get().is_some_and(|window| sizes.fixed() >= window);
+        // Some servers count the room asked for the reply, and the next attempt will ask for less.
+        let was_reply_too_long = self.agent.window.get() != window
+            && overflow.message.contains("requested")
+            && sizes.history() <= self.allowance(sizes);
+        if !is_hopeless && (was_reply_too_long || self.halve_history(sizes, true)?) {
+            return Ok(());
+        }
+        Err(match self.report.steps {
+            0 => {
+                let mut refusal = Failure::input_too_large(&overflow.message);
+                refusal.request_id = overflow.request_id;
+                refusal
+            }
+            _ => overflow,
+        }
+        .into())
+    }
+
+    pub fn learn_window(&mut self, overflow: &Failure) {
+        if let Remedy::Shrink(Some(real)) = overflow.remedy {
+            self.agent.window.shrink_to(real);
+            self.session.setup.window = Some(real);
+        }
+    }
+
+    /// False if there is nothing left to remove.
+    pub fn halve_history(&mut self, sizes: &Sizes, is_required: bool) -> Result<bool> {
+        let (history, allowance) =
+            (&self.session.history, self.allowance(sizes).min(sizes.history() / 2));
+        let mut cut = Cut::within(allowance / SHARE, history, sizes);
+        if cut.messages_removed() == 0 && is_required {
+            cut = Cut::after_everything(history, sizes);
+        }
+        self.shrink(cut, allowance, sizes, true)
+    }
+
+    /// True if the history has changed.
+    fn fit(&mut self, sizes: &Sizes) -> Result<bool> {
+        let (allowance, room) = (self.allowance(sizes), self.room(sizes));
+        // With no room at all, no summary would help: the provider will judge the prompt.
+        if sizes.history() <= allowance || room == 0 {
+            return Ok(false);
+        }
+        let budget = if self.agent.limits.keep.is_some() { allowance } else { allowance / SHARE };
+        let cut = Cut::within(budget, &self.session.history, sizes);
+        self.shrink(cut, allowance, sizes, sizes.history() > room)
+    }
+
+    /// Summarises up to `cut`. If that cannot be and `is_required`, leaves those messages out.
+    fn shrink(
+        &mut self,
+        cut: Cut,
+        allowance: u64,
+        sizes: &Sizes,
+        is_required: bool,
+    ) -> Result<bool> {
+        let has_long_summary = sizes.summary() > allowance.max(2 * MIN_SUMMARY_TOKENS);
+        if cut.messages_removed() == 0 && !has_long_summary {
+            return Ok(false);
+        }
+        if self.agent.limits.keep.is_none() && !self.summary_has_failed {
+            match self.summarise_up_to(cut, allowance).map_err(Failure::from) {
+                Ok(()) => return Ok(true),
+                // A model that cannot write a summary must not make its session unusable.
+                Err(failure) if failure.status() == Status::NoAnswer => {
+                    self.summary_has_failed = true;
+                    self.observer.warn(Concern::SummaryFailed, &failure.message);
+                }
+                Err(failure) => return Err(failure.into()),
+            }
+        }
+        if is_required {
+            let history = &mut self.session.history;
+            history.cut(history.messages.len() - cut.at, cut.mid_turn);
+            history.summary.take_if(|_| has_long_summary);
+            let message = format!(
+                "{} earlier messages do not fit the window, and were left out of this turn",
+                cut.messages_removed()
+            );
+            self.observer.warn(Concern::HistoryTrimmed, &message);
+        }
+        Ok(is_required)
+    }
+
+    fn summarise_up_to(&mut self, cut: Cut, allowance: u64) -> Result<()> {
+        let summary = self.summarise(cut.at, (allowance / SHARE).max(MIN_SUMMARY_TOKENS));
+        let summary = anyhow::Context::context(summary, "cannot summarise the earlier turns")?;
+        let kept = self.session.history.messages.len() - cut.at;
+        self.session.compact(Compaction { summary, kept, mid_turn: cut.mid_turn });
+        self.observer.on(Event::Compaction { messages: cut.messages_removed() });
+        Ok(())
+    }
+
+    /// The tokens that the history may take.
+    fn allowance(&self, sizes: &Sizes) -> u64 {
+        let limit =
+            if self.agent.limits.keep.is_some() { u64::MAX } else { self.agent.max_history() };
+        limit.min(self.room(sizes))
+    }
+
+    /// What the window leaves for the history, with an eighth of it held back for the reply.
+    fn room(&self, sizes: &Sizes) -> u64 {
+        let usable = self.agent.window.get().map_or(u64::MAX, |window| window - window / 8);
+        usable.saturating_sub(sizes.total() - sizes.history())
+    }
+}

@@ -1,0 +1,173 @@
+//! A config file. Its keys are the long options, so they are read by turning them into arguments.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::{Args as _, CommandFactory, Parser};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use toml::{Table, Value};
+
+use super::args::{Args, ProgramArgs};
+use crate::brain::{ModelOverride, ProviderOverride};
+use crate::outcome::{Code, OrFail};
+use crate::schema::Schema;
+use crate::text::{env, read_file};
+use crate::tools::Declaration;
+
+/// What must be visible in the command, and so cannot come from the user's config.
+const GRANTS: &[&str] = &[
+    "session", "read", "write", "shell", "net", "env", "sandbox", "verify", "mcp", "tool", "file",
+];
+const PATHS: &[&str] = &["system-file", "file", "session", "read", "mcp", "cache"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    /// `~/.config/nanocode/config.toml`
+    User,
+    /// `--config` or `--agent`
+    Named,
+}
+
+pub struct Config {
+    pub path: PathBuf,
+    pub origin: Origin,
+    pub prompt: Option<String>,
+    /// These two rank differently from the other options.
+    pub model: Option<String>,
+    pub base_url: Option<String>,
+    pub providers: BTreeMap<String, ProviderOverride>,
+    pub models: BTreeMap<String, ModelOverride>,
+    pub tools: Vec<Declaration>,
+    /// Each other key, and the arguments that it stands for.
+    pub options: Vec<(String, Vec<OsString>)>,
+}
+
+impl Config {
+    pub fn users_path() -> Option<PathBuf> {
+        let base = env("XDG_CONFIG_HOME").map(PathBuf::from).filter(|base| base.is_absolute());
+        Some(
+            base.or_else(|| Some(Path::new(&env("HOME")?).join(".config")))?
+                .join("nanocode/config.toml"),
+        )
+    }
+
+    pub fn read(path: &Path, origin: Origin) -> Result<Self> {
+        Self::try_read(path, origin).or_fail(Code::BadConfig, path.display())
+    }
+
+    fn try_read(path: &Path, origin: Origin) -> Result<Self> {
+        let text = read_file(path)?.replace("\r\n", "\n");
+        // toml's own message quotes the line, which may hold a key.
+        let mut table: Table = text.parse().map_err(|error: toml::de::Error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            anyhow::anyhow!("line {}: {}", before.matches('\n').count() + 1, error.message())
+        })?;
+        if let Some(grant) =
+            GRANTS.iter().find(|key| origin == Origin::User && table.contains_key(**key))
+        {
+            bail!(
+                "'{grant}' must be visible in the command; give it as an option, or in a file named by --config"
+            );
+        }
+        // An agent that is linked into a `bin` directory still finds the files beside itself.
+        let real = path.canonicalize().ok().filter(|real| real.is_file());
+        let directory = real.as_deref().and_then(Path::parent).unwrap_or(".".as_ref());
+        let mut tools: Vec<Declaration> = take(&mut table, "tool")?;
+        tools.iter_mut().for_each(|tool| tool.anchor(directory));
+        Ok(Self {
+            path: path.into(),
+            origin,
+            prompt: take(&mut table, "prompt")?,
+            model: take(&mut table, "model")?,
+            base_url: take(&mut table, "base-url")?,
+            providers: take(&mut table, "provider")?,
+            models: take(&mut table, "models")?,
+            tools,
+            options: options(table, directory)?,
+        })
+    }
+}
+
+fn take<T: DeserializeOwned + Default>(table: &mut Table, key: &str) -> Result<T> {
+    let value = table.remove(key).map(T::deserialize).transpose();
+    Ok(value
+        .map_err(|error| anyhow::anyhow!("{key}: {}", crate::text::one_line(&error.to_string())))?
+        .unwrap_or_default())
+}
+
+fn options(table: Table, directory: &Path) -> Result<Vec<(String, Vec<OsString>)>> {
+    if table.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (all, reserved) = (Args::command(), ProgramArgs::augment_args(clap::Command::new("")));
+    let mut options = Vec::new();
+    for (key, value) in table {
+        let is_named = |option: &&clap::Arg| option.get_long() == Some(&key);
+        ensure!(
+            !reserved.get_arguments().any(|option| is_named(&option)),
+            "'{key}' works only on the command line"
+        );
+        let option = all.get_arguments().find(is_named);
+        let option = option.with_context(|| {
+            format!("unknown key '{key}'; the keys are the long options of nanocode --help")
+        })?;
+        let arguments = match (option.get_action().takes_values(), value) {
+            (false, Value::Boolean(is_on)) => {
+                is_on.then(|| format!("--{key}").into()).into_iter().collect()
+            }
+            (false, _) => bail!("'{key}' must be true or false"),
+            (true, value) => {
+                let repeats = matches!(option.get_action(), clap::ArgAction::Append);
+                let values = values(&key, value, repeats)?.into_iter();
+                values.map(|value| argument(&key, &value, directory)).collect()
+            }
+        };
+        options.push((key, arguments));
+    }
+    // Parsed alone, so that an error is blamed on this file.
+    let arguments =
+        options.iter().flat_map(|(_, arguments): &(_, Vec<OsString>)| arguments.clone());
+    if let Err(error) = Args::try_parse_from([OsString::new()].into_iter().chain(arguments)) {
+        bail!(super::explain(&error));
+    }
+    Ok(options)
+}
+
+fn values(key: &str, value: Value, repeats: bool) -> Result<Vec<String>> {
+    let json = |value: Value| serde_json::Value::deserialize(value);
+    Ok(match (key, value) {
+        (_, Value::String(text)) => vec![text],
+        (_, Value::Integer(number)) => vec![number.to_string()],
+        (_, Value::Float(number)) => vec![number.to_string()],
+        ("schema", schema @ Value::Table(_)) => vec![json(schema)?.to_string()],
+        ("option", Value::Table(fields)) => fields
+            .into_iter()
+            .map(|(name, value)| Ok(format!("{name}={}", json(value)?)))
+            .collect::<Result<_>>()?,
+        (_, Value::Array(items)) if repeats || key == "tools" => {
+            let items = items
+                .into_iter()
+                .map(|item| values(key, item, false))
+                .collect::<Result<Vec<_>>>()?
+                .concat();
+            if repeats { items } else { vec![items.join(",")] }
+        }
+        (_, other) => bail!("'{key}' cannot be of type {}", other.type_str()),
+    })
+}
+
+/// Paths are relative to the config, or to the home directory if they start with `~/`.
+fn argument(key: &str, value: &str, directory: &Path) -> OsString {
+    let path = match (value.strip_prefix("~/"), env("HOME")) {
+        (Some(below), Some(home)) => Path::new(&home).join(below),
+        _ => directory.join(value),
+    };
+    let is_path = PATHS.contains(&key)
+        || (key == "schema" && (path.is_file() || Schema::file_named_by(value).is_some()));
+    let mut argument = OsString::from(format!("--{key}="));
+    argument.push(if is_path { path.as_os_str() } else { value.as_ref() });
+    argument
+}

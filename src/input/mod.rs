@@ -1,0 +1,143 @@
+//! From arguments, files and stdin to a prompt.
+
+mod decode;
+mod records;
+mod spool;
+mod stdin;
+
+use std::fs::File;
+use std::io::{Cursor, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+pub use decode::Decoding;
+pub use records::{Framing, Records};
+pub use spool::spool;
+pub use stdin::Stdin;
+
+use crate::event::Observer;
+use crate::media::Media;
+use crate::message::{Block, Message, Role};
+use crate::outcome::Failure;
+use crate::text::delimit;
+
+/// More text than any known window holds. A larger `--window` raises it, up to the second.
+pub const USUAL_MAX_TEXT_BYTES: u64 = 16 << 20;
+pub const MAX_TEXT_BYTES: u64 = 64 << 20;
+
+/// Reads text, images and PDFs, within one limit on all the text.
+pub struct Reader<'a> {
+    pub decoding: Decoding,
+    pub max_text_bytes: u64,
+    pub observer: &'a dyn Observer,
+}
+
+/// All of a prompt but its piped input.
+#[derive(Clone)]
+pub struct Prompt {
+    pub words: String,
+    /// The form that the answer must have.
+    pub instruction: Option<String>,
+    pub files: Vec<Block>,
+    /// Piped text is evidence even when there are no words.
+    pub judges: bool,
+}
+
+impl Reader<'_> {
+    pub fn file(&mut self, path: &Path) -> Result<Block> {
+        let name = path.to_string_lossy();
+        let file = File::open(path).with_context(|| name.clone().into_owned())?;
+        Ok(match self.read(file, &name)? {
+            Block::Text { text, .. } => {
+                Block::text(delimit("file", &format!(" path={}", serde_json::json!(name)), text))
+            }
+            media => media,
+        })
+    }
+
+    pub fn read(&mut self, mut source: impl Read, name: &str) -> Result<Block> {
+        let mut bytes = Vec::new();
+        let mut read_up_to = |most: usize, bytes: &mut Vec<u8>| {
+            (&mut source)
+                .take(most as u64)
+                .read_to_end(bytes)
+                .map_err(|error| decode::unreadable(name, error))
+        };
+        read_up_to(Media::SIGNATURE_BYTES, &mut bytes)?;
+        if Media::type_of(&bytes).is_some() {
+            read_up_to(Media::MAX_BYTES, &mut bytes)?;
+            return Ok(Block::Media(Media::new(&bytes).with_context(|| name.to_owned())?));
+        }
+        let (mut decoder, mut text) = (
+            self.decoding.of(Cursor::new(bytes).chain(source), name, self.observer),
+            String::new(),
+        );
+        while decoder.read_into(&mut text)? {
+            if text.len() as u64 > self.max_text_bytes {
+                return Err(Failure::input_too_large(format!(
+                    "{name}: over {} bytes",
+                    self.max_text_bytes
+                ))
+                .into());
+            }
+        }
+        self.max_text_bytes -= text.len() as u64;
+        Ok(Block::text(text))
+    }
+}
+
+impl Prompt {
+    /// Whether piped text is material for the prompt, rather than the prompt itself.
+    fn frames_input(&self) -> bool {
+        self.judges || !self.words.trim().is_empty()
+    }
+
+    /// The message for one run; `None` if it would ask nothing.
+    pub fn with_stdin(mut self, stdin: Option<Block>) -> Option<Message> {
+        match stdin.filter(|block| !block.is_blank()) {
+            Some(Block::Text { text, .. }) if self.frames_input() => {
+                self.files.push(Block::text(delimit("stdin", "", text)))
+            }
+            Some(Block::Text { mut text, .. }) => {
+                text.truncate(text.trim_end().len());
+                self.words = text;
+            }
+            other => self.files.extend(other),
+        }
+        (self.frames_input() || !self.files.is_empty())
+            .then(|| Message::new(Role::User, self.into_blocks()))
+    }
+
+    /// The message for one record, which is a block of its own: all before it can be cached.
+    pub fn with_record(&self, record: &str) -> Message {
+        let mut content = self.clone().into_blocks();
+        content.push(Block::text(if self.frames_input() {
+            delimit("stdin", "", record.into())
+        } else {
+            record.into()
+        }));
+        Message::new(Role::User, content)
+    }
+
+    fn into_blocks(self) -> Vec<Block> {
+        let texts = [self.words].into_iter().chain(self.instruction).map(Block::text);
+        let mut blocks: Vec<Block> = Vec::new();
+        for mut block in texts.chain(self.files).filter(|block| !block.is_blank()) {
+            match (blocks.last_mut(), &mut block) {
+                (Some(Block::Text { text: before, .. }), Block::Text { text, .. }) => {
+                    before.push_str("\n\n");
+                    // The longer of the two is the one that is not copied.
+                    if before.len() < text.len() {
+                        text.insert_str(0, before);
+                        std::mem::swap(before, text);
+                    } else {
+                        before.push_str(text);
+                    }
+                }
+                _ => blocks.push(block),
+            }
+        }
+        blocks
+    }
+}

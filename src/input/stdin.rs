@@ -1,0 +1,46 @@
+//! Standard input, read to its end however slow, but never past a cancellation.
+
+use std::io::{self, Read};
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags};
+use rustix::io::Errno;
+
+use crate::cancel::{Cancel, PATIENCE, poll};
+use crate::event::{Concern, Observer};
+
+const SILENCE: Duration = Duration::from_secs(3);
+
+pub struct Stdin<'a> {
+    cancel: &'a Cancel,
+    /// Told once if stdin stays silent.
+    observer: Option<&'a dyn Observer>,
+}
+
+impl<'a> Stdin<'a> {
+    pub fn new(cancel: &'a Cancel, observer: Option<&'a dyn Observer>) -> Self {
+        Self { cancel, observer }
+    }
+}
+
+impl Read for Stdin<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let (stdin, started) = (rustix::stdio::stdin(), Instant::now());
+        loop {
+            self.cancel.check().map_err(io::Error::other)?;
+            if poll(&mut [PollFd::new(&stdin, PollFlags::IN)], PATIENCE)? {
+                match rustix::io::read(stdin, &mut *buffer) {
+                    Err(Errno::AGAIN | Errno::INTR) => {}
+                    // `nohup` leaves a stdin that is open for writing only.
+                    Err(Errno::BADF) => return Ok(0),
+                    read => return Ok(read?),
+                }
+            } else if let Some(observer) = self.observer.take_if(|_| started.elapsed() >= SILENCE) {
+                observer.warn(
+                    Concern::StdinSilent,
+                    "still waiting for stdin; if no input is meant, give -n",
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,3 @@
+fn main() {
+    nanocode::main().end_process()
+}

@@ -1,0 +1,148 @@
+//! The ways to run: each turns settings into calls of one agent.
+
+mod chat;
+mod each;
+mod equipment;
+mod models;
+mod once;
+mod outfit;
+mod signals;
+
+use std::path::Path;
+
+use anyhow::Result;
+
+pub use signals::watch_signals;
+
+use crate::agent::{DEFAULT_SYSTEM_PROMPT, Report, Window};
+use crate::cancel::Cancel;
+use crate::cli::{Mode, Settings};
+use crate::input::{MAX_TEXT_BYTES, Prompt, Reader, USUAL_MAX_TEXT_BYTES};
+use crate::outcome::{Status, fail};
+use crate::output::Output;
+use crate::session::{Access, Reach, Session};
+use models::Catalog;
+
+pub struct Run<'a> {
+    settings: &'a Settings,
+    catalog: Catalog<'a>,
+    output: &'a Output,
+    cancel: &'a Cancel,
+}
+
+pub enum Ending {
+    /// A result that has yet to be printed.
+    Report(Box<Report>),
+    /// All is printed.
+    Status(Status),
+}
+
+pub fn run(settings: &Settings, output: &Output, cancel: &Cancel) -> Result<Ending> {
+    let run = Run { settings, catalog: Catalog::new(settings, cancel)?, output, cancel };
+    match settings.mode() {
+        Mode::Once => run.once().map(Into::into),
+        Mode::Each => run.each(),
+        Mode::Chat => run.chat(),
+        Mode::Show => run.show(),
+        Mode::Forget => run.forget().map(Into::into),
+        Mode::Compact => run.compact().map(Into::into),
+        Mode::ListModels => run.catalog.list(output).map(Into::into),
+    }
+}
+
+impl Run<'_> {
+    fn show(&self) -> Result<Ending> {
+        self.require_session_file()?;
+        let mut session = self.open_session(Access::Read)?;
+        session.load(Reach::Everything, self.output)?;
+        session.release();
+        let system =
+            session.setup.system.as_deref().filter(|system| *system != DEFAULT_SYSTEM_PROMPT);
+        self.output.show(system, &session.history.messages);
+        Ok(Ending::Status(Status::Ok))
+    }
+
+    fn forget(&self) -> Result<Report> {
+        if self.settings.args.memory.undo {
+            self.require_session_file()?;
+        }
+        let mut session = self.load_session(Reach::Last(0))?;
+        session.save()?;
+        session.sync()?;
+        Ok(Report::default())
+    }
+
+    fn compact(&self) -> Result<Report> {
+        self.require_session_file()?;
+        let mut session = self.load_session(Reach::Summary)?;
+        let outfit = self.outfit(&mut session, None)?;
+        Ok(outfit.agent(self).compact(&mut session, self.output))
+    }
+
+    /// The session, with what the options ask of it applied but not yet saved.
+    fn load_session(&self, reach: Reach) -> Result<Session> {
+        let (args, is_shared) = (&self.settings.args, self.settings.mode() == Mode::Each);
+        let mut session = self.open_session(if args.output.dry_run || is_shared {
+            Access::Read
+        } else {
+            Access::Append
+        })?;
+        if args.memory.undo {
+            session.undo();
+        } else if args.memory.reset {
+            session.reset();
+        }
+        self.reload(&mut session, reach)?;
+        Ok(session)
+    }
+
+    fn open_session(&self, access: Access) -> Result<Session> {
+        let open = |path: &Path| Session::open(path, access, self.cancel, self.output);
+        self.settings.args.memory.session.as_deref().map_or(Ok(Session::default()), open)
+    }
+
+    fn reload(&self, session: &mut Session, reach: Reach) -> Result<()> {
+        session.load(reach, self.output)?;
+        let system = self.settings.system.clone().or(session.setup.system.take());
+        session.setup.system = Some(system.unwrap_or(DEFAULT_SYSTEM_PROMPT.into()));
+        Ok(())
+    }
+
+    /// Where a missing file can only be a mistyped name.
+    fn require_session_file(&self) -> Result<()> {
+        match self.settings.args.memory.session.as_ref().filter(|path| !path.exists()) {
+            Some(path) => {
+                fail!(BadArguments, "there is no session {}; check the name", path.display())
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The prompt without its piped input, and the reader for that.
+    fn prompt(&self) -> Result<(Prompt, Reader<'_>)> {
+        let settings = self.settings;
+        let fits = Window::new(self.catalog.named_window()).max_bytes();
+        let max_text_bytes = fits.unwrap_or(USUAL_MAX_TEXT_BYTES).min(MAX_TEXT_BYTES);
+        let mut reader =
+            Reader { decoding: settings.decoding(), max_text_bytes, observer: self.output };
+        let prompt = Prompt {
+            words: settings.words.clone(),
+            instruction: settings.expect.instruction(),
+            files: settings
+                .args
+                .input
+                .file
+                .iter()
+                .map(|path| reader.file(path))
+                .collect::<Result<_>>()?,
+            judges: settings.expect.is_verdict(),
+        };
+        Ok((prompt, reader))
+    }
+}
+
+impl From<Report> for Ending {
+    fn from(report: Report) -> Self {
+        Self::Report(report.into())
+    }
+}

@@ -1,0 +1,95 @@
+//! Any executable as a tool: a `[[tool]]` table of a config.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Error, Result, ensure};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Effect, Reply, Scene, Tool};
+use crate::message::ToolSpec;
+use crate::outcome::{Code, OrFail};
+use crate::process::{self, Environment};
+use crate::schema::Schema;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Declaration {
+    name: String,
+    #[serde(default)]
+    description: String,
+    command: Vec<String>,
+    #[serde(default)]
+    parallel: bool,
+    parameters: Option<Value>,
+}
+
+pub struct Declared {
+    declaration: Declaration,
+    schema: Schema,
+    environment: Environment,
+}
+
+impl Declaration {
+    /// Makes a program with a slash, and each argument that starts with `./` or `../`, relative
+    /// to `directory`.
+    pub fn anchor(&mut self, directory: &Path) {
+        for (at, word) in self.command.iter_mut().enumerate() {
+            if (at == 0 && word.contains('/')) || word.starts_with("./") || word.starts_with("../")
+            {
+                *word = directory.join(&word).to_string_lossy().into();
+            }
+        }
+    }
+
+    /// The files that the command runs, which run outside the sandbox.
+    pub fn programs(&self) -> impl Iterator<Item = PathBuf> {
+        process::files_run_by(&self.command)
+    }
+}
+
+impl Declared {
+    pub fn new(mut declaration: Declaration, environment: Environment) -> Result<Self> {
+        let subject = format!("the tool '{}'", declaration.name);
+        let mut parameters = declaration.parameters.take().unwrap_or(json!({"properties": {}}));
+        let check = || {
+            let Declaration { name, command, .. } = &declaration;
+            ensure!(
+                *name == ToolSpec::valid_name(name),
+                "a name is up to 64 letters, digits, _ and -"
+            );
+            let program = command.first().context("its command is empty")?;
+            ensure!(process::locate(program).is_some(), "cannot find an executable {program}");
+            let kind = parameters
+                .as_object_mut()
+                .map(|root| root.entry("type").or_insert("object".into()));
+            ensure!(
+                kind.is_some_and(|kind| kind == "object"),
+                "its parameters must describe an object"
+            );
+            Schema::new(parameters)
+        };
+        Ok(Self { schema: check().or_fail(Code::BadConfig, subject)?, declaration, environment })
+    }
+}
+
+impl Tool for Declared {
+    fn spec(&self) -> ToolSpec {
+        let Declaration { name, description, .. } = self.declaration.clone();
+        ToolSpec { name, description, parameters: self.schema.json.clone() }
+    }
+
+    fn effect(&self) -> Effect {
+        if self.declaration.parallel { Effect::Independent } else { Effect::Ordered }
+    }
+
+    fn run(&self, input: &Value, scene: &Scene<'_>) -> Result<Reply> {
+        self.schema.check(input).context("invalid arguments")?;
+        let mut command = self.environment.command(&self.declaration.command[0]);
+        command.args(&self.declaration.command[1..]);
+        let finished = process::run(command, format!("{input}\n").as_bytes(), scene.bounds())?;
+        finished
+            .complaint()
+            .map_or(Ok(finished.stdout.into()), |complaint| Err(Error::msg(complaint)))
+    }
+}

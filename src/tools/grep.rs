@@ -1,0 +1,131 @@
+use std::fmt::Write;
+use std::io::{self, Read};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use grep_matcher::Matcher;
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Reply, SPOOL_PATH, Scene, Tool, Workspace, arguments, spec};
+use crate::message::ToolSpec;
+
+const EXCERPT_BYTES: usize = 400;
+const MAX_LINE_BYTES: usize = 256 << 20;
+
+pub struct Grep(pub Arc<Workspace>);
+
+#[derive(Deserialize)]
+struct Arguments<'a> {
+    pattern: &'a str,
+    path: Option<&'a str>,
+}
+
+struct Search<'a> {
+    matcher: RegexMatcher,
+    searcher: Searcher,
+    watch: &'a dyn Fn() -> Result<()>,
+    found: String,
+    max_bytes: usize,
+    is_full: bool,
+}
+
+/// Lets a search through gigabytes be stopped.
+struct Watched<'a, R>(R, &'a dyn Fn() -> Result<()>);
+
+impl Tool for Grep {
+    fn spec(&self) -> ToolSpec {
+        let description = "Search a file or directory for a regular expression; (?i) ignores case. Gives path:line:text.";
+        spec("grep", description, &[("pattern", "string"), ("path?", "string")])
+    }
+
+    fn run(&self, input: &Value, scene: &Scene<'_>) -> Result<Reply> {
+        let Arguments { pattern, path } = arguments(input)?;
+        let has_spool = self.0.spool.is_some();
+        let path = path.unwrap_or(if has_spool { SPOOL_PATH } else { "." });
+        let watch = scene.watch();
+        let mut search = Search {
+            matcher: RegexMatcherBuilder::new()
+                .multi_line(true)
+                .crlf(true)
+                .line_terminator(Some(b'\n'))
+                .build(pattern)?,
+            searcher: SearcherBuilder::new().heap_limit(Some(MAX_LINE_BYTES)).build(),
+            watch: &watch,
+            found: String::new(),
+            max_bytes: scene.max_bytes,
+            is_full: false,
+        };
+        let place =
+            (!has_spool || path != SPOOL_PATH).then(|| self.0.for_reading(path)).transpose()?;
+        match place.filter(|place| place.path.is_dir()) {
+            None => search.file(path, self.0.open(path)?).with_context(|| path.to_owned())?,
+            Some(place) => {
+                search.searcher.set_binary_detection(BinaryDetection::quit(0));
+                let open = place.opener()?;
+                for entry in self.0.walk(&place) {
+                    let searched = entry.map_err(anyhow::Error::from).and_then(|entry| {
+                        let name = self.0.shown(entry.path()).to_string_lossy();
+                        // The session holds this very call, which would match itself.
+                        let is_own = name.ends_with(".jsonl") && self.0.is_protected(entry.path());
+                        if is_own || !entry.file_type().is_some_and(|kind| kind.is_file()) {
+                            return Ok(());
+                        }
+                        open(entry.path())
+                            .and_then(|file| search.file(&name, file))
+                            .with_context(|| name.into_owned())
+                    });
+                    if let Err(error) = searched {
+                        watch()?;
+                        search.is_full |= search.found.len() > search.max_bytes;
+                        writeln!(search.found, "[not searched: {error:#}]")?;
+                    }
+                    if search.is_full {
+                        break;
+                    }
+                }
+            }
+        }
+        Ok(match search {
+            Search { is_full: true, found, .. } => {
+                found + "[More matches were left out; narrow the pattern or path.]"
+            }
+            Search { found, .. } if found.is_empty() => "[no matches]".into(),
+            Search { found, .. } => found,
+        }
+        .into())
+    }
+}
+
+impl Search<'_> {
+    fn file(&mut self, name: &str, file: impl Read) -> io::Result<()> {
+        let sink = sinks::Lossy(|number, line| {
+            let at =
+                self.matcher.find(line.as_bytes()).ok().flatten().map_or(0, |found| found.start());
+            let entry =
+                format!("{name}:{number}:{}\n", excerpt(line.trim_end(), at, EXCERPT_BYTES));
+            self.is_full = self.found.len() + entry.len() > self.max_bytes;
+            self.found += if self.is_full { "" } else { &entry };
+            Ok(!self.is_full)
+        });
+        self.searcher.search_reader(&self.matcher, Watched(file, self.watch), sink)
+    }
+}
+
+impl<R: Read> Read for Watched<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.1().map_err(io::Error::other)?;
+        self.0.read(buffer)
+    }
+}
+
+/// At most `max_bytes` of `text` around the offset `at`, with each cut marked.
+pub fn excerpt(text: &str, at: usize, max_bytes: usize) -> String {
+    let start = text.floor_char_boundary(
+        at.saturating_sub(max_bytes / 3).min(text.len().saturating_sub(max_bytes)),
+    );
+    let mark = if start > 0 { format!("[column {start}]…") } else { String::new() };
+    mark + &crate::text::shorten(&text[start..], max_bytes)
+}

@@ -1,0 +1,72 @@
+use std::collections::BinaryHeap;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use globset::GlobBuilder;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Reply, Scene, Tool, Workspace, arguments, spec};
+use crate::message::ToolSpec;
+
+pub struct ListFiles(pub Arc<Workspace>);
+
+#[derive(Deserialize)]
+struct Arguments<'a> {
+    path: Option<&'a str>,
+    glob: Option<&'a str>,
+}
+
+impl Tool for ListFiles {
+    fn spec(&self) -> ToolSpec {
+        let description = "List the files below a directory, or those that match a glob like *.rs.";
+        spec("list_files", description, &[("path?", "string"), ("glob?", "string")])
+    }
+
+    fn run(&self, input: &Value, scene: &Scene<'_>) -> Result<Reply> {
+        let Arguments { path, glob } = arguments(input)?;
+        let (path, watch) = (path.unwrap_or("."), scene.watch());
+        let place = self.0.for_reading(path)?;
+        place.path.metadata().with_context(|| path.to_owned())?;
+        let anywhere = |glob: &str| {
+            GlobBuilder::new(&format!("**/{}", glob.trim_start_matches("./")))
+                .literal_separator(true)
+                .build()
+        };
+        let glob = glob
+            .filter(|glob| !glob.is_empty())
+            .map(anywhere)
+            .transpose()?
+            .map(|glob| glob.compile_matcher());
+
+        // When not all fit, the deepest go: the top of a tree says the most about it.
+        let (mut kept, mut bytes, mut left_out) = (BinaryHeap::new(), 0, 0);
+        for entry in self.0.walk(&place) {
+            watch()?;
+            let (depth, line) = match &entry {
+                Ok(entry)
+                    if glob
+                        .as_ref()
+                        .is_some_and(|glob| !glob.is_match(self.0.shown(entry.path()))) =>
+                {
+                    continue;
+                }
+                Ok(entry) => (entry.depth(), format!("{}\n", self.0.shown(entry.path()).display())),
+                Err(error) => (0, format!("[not listed: {error}]\n")),
+            };
+            bytes += line.len();
+            kept.push((depth, line));
+            while bytes > scene.max_bytes
+                && let Some((_, dropped)) = kept.pop()
+            {
+                (bytes, left_out) = (bytes - dropped.len(), left_out + 1);
+            }
+        }
+        let mut lines: Vec<_> = kept.into_iter().map(|(_, line)| line).collect();
+        lines.sort();
+        if left_out > 0 {
+            lines.push(format!("[{left_out} more files left out; narrow the path or glob.]"));
+        }
+        Ok(if lines.is_empty() { "[no files]".into() } else { lines.concat() }.into())
+    }
+}

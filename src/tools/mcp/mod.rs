@@ -1,0 +1,159 @@
+//! Tools that Model Context Protocol servers offer over their standard streams.
+
+mod connection;
+mod content;
+mod handshake;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+pub use connection::Inbox;
+pub use content::read_result;
+
+use super::{Effect, Reply, Scene, Tool};
+use crate::cancel::Cancel;
+use crate::message::ToolSpec;
+use crate::outcome::{Code, OrFail};
+use crate::process::{self, Environment};
+use crate::text::read_file;
+use connection::Connection;
+
+/// The servers of an `{"mcpServers": {...}}` file, in its order.
+pub struct Servers(Vec<(String, Server)>);
+
+#[derive(Deserialize)]
+struct Server {
+    command: Option<String>,
+    #[serde(default)]
+    args: Vec<String>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    cwd: Option<PathBuf>,
+    #[serde(default)]
+    disabled: bool,
+}
+
+struct Remote {
+    spec: ToolSpec,
+    /// The name that its server knows it by.
+    name: Value,
+    connection: Arc<Mutex<Connection>>,
+}
+
+impl Servers {
+    pub fn read(path: &Path) -> Result<Self> {
+        let read = || {
+            let file: Value = serde_json::from_str(&read_file(path)?).context("not valid JSON")?;
+            let listed =
+                file["mcpServers"].as_object().context("it has no \"mcpServers\" object")?;
+            let mut servers = Vec::new();
+            for (name, entry) in listed {
+                let server =
+                    Server::deserialize(entry).with_context(|| format!("the server '{name}'"))?;
+                if !server.disabled {
+                    ensure!(
+                        server.command.is_some(),
+                        "the server '{name}' has no command; only stdio servers work"
+                    );
+                    servers.push((name.clone(), server));
+                }
+            }
+            Ok(Self(servers))
+        };
+        read().or_fail(Code::BadConfig, path.display())
+    }
+
+    /// The files that the servers run, which run outside the sandbox.
+    pub fn programs(&self) -> Vec<PathBuf> {
+        let words = |server: &Server| {
+            server.command.iter().chain(&server.args).cloned().collect::<Vec<_>>()
+        };
+        self.0
+            .iter()
+            .flat_map(|(_, server)| process::files_run_by(&words(server)).collect::<Vec<_>>())
+            .collect()
+    }
+
+    /// Starts them all, side by side. Each ends when the last of its tools is dropped.
+    pub fn start(
+        &self,
+        environment: &Environment,
+        timeout: Duration,
+        cancel: &Cancel,
+    ) -> Result<Vec<Box<dyn Tool>>> {
+        let subject = |name| format!("the MCP server '{name}'");
+        let mut started = Vec::new();
+        for (name, Server { command, args, env, cwd, .. }) in &self.0 {
+            let mut command = environment.command(command.as_deref().unwrap_or_default());
+            command.args(args).envs(env).current_dir(cwd.as_deref().unwrap_or(".".as_ref()));
+            started.push((
+                name,
+                Connection::start(command, timeout, cancel)
+                    .or_fail(Code::McpFailed, subject(name))?,
+            ));
+        }
+        let listed: Vec<_> = std::thread::scope(|scope| {
+            let threads: Vec<_> = started
+                .iter_mut()
+                .map(|(_, connection)| scope.spawn(|| handshake::list_tools(connection)))
+                .collect();
+            threads.into_iter().flat_map(|thread| thread.join()).collect()
+        });
+        cancel.check()?;
+        let mut tools: Vec<Box<dyn Tool>> = Vec::new();
+        for ((name, connection), listed) in started.into_iter().zip(listed) {
+            let connection = Arc::new(Mutex::new(connection));
+            for listing in listed.or_fail(Code::McpFailed, subject(name))? {
+                tools.push(Box::new(Remote::new(name, listing, Arc::clone(&connection))));
+            }
+        }
+        Ok(tools)
+    }
+}
+
+impl Remote {
+    fn new(server: &str, listing: Value, connection: Arc<Mutex<Connection>>) -> Self {
+        let text = |field: &str| listing[field].as_str().unwrap_or_default();
+        let full_name = format!("{server}__{}", text("name"));
+        let mut name = ToolSpec::valid_name(&full_name);
+        if name.len() < full_name.chars().count() {
+            // Two long names may differ only in what was cut off.
+            name.replace_range(
+                name.len() - 8..,
+                &format!("{:08x}", xxhash_rust::xxh3::xxh3_64(full_name.as_bytes()) as u32),
+            );
+        }
+        let mut parameters: Map<_, _> =
+            listing["inputSchema"].as_object().cloned().unwrap_or_default();
+        parameters.insert("type".into(), "object".into());
+        parameters.entry("properties").or_insert(json!({}));
+        let spec = ToolSpec {
+            name,
+            description: text("description").into(),
+            parameters: parameters.into(),
+        };
+        Self { spec, name: listing["name"].clone(), connection }
+    }
+}
+
+impl Tool for Remote {
+    fn spec(&self) -> ToolSpec {
+        self.spec.clone()
+    }
+
+    fn effect(&self) -> Effect {
+        Effect::Ordered
+    }
+
+    fn run(&self, input: &Value, _: &Scene<'_>) -> Result<Reply> {
+        let parameters = json!({"name": self.name, "arguments": input});
+        let result = self.connection.lock().unwrap().request("tools/call", parameters);
+        read_result(&result.context("the MCP server")?)
+    }
+}

@@ -1,0 +1,117 @@
+//! What a model may do besides answer.
+
+mod calc;
+mod declared;
+mod edit_file;
+mod grep;
+mod list_files;
+pub mod mcp;
+mod now;
+mod read_file;
+mod recall;
+mod shell;
+mod toolbox;
+mod workspace;
+mod write_file;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+pub use declared::{Declaration, Declared};
+pub use now::NAME as CLOCK;
+pub use recall::Recall;
+pub use shell::Shell;
+pub use toolbox::{BuiltIn, Toolbox};
+pub use workspace::{SPOOL_PATH, Workspace};
+
+use crate::cancel::Cancel;
+use crate::media::Media;
+use crate::message::ToolSpec;
+use crate::process::Bounds;
+use crate::session::Session;
+
+pub trait Tool: Sync + Send {
+    fn spec(&self) -> ToolSpec;
+
+    fn effect(&self) -> Effect {
+        Effect::None
+    }
+
+    /// An error is for the model to read: it says what to try instead.
+    fn run(&self, input: &Value, scene: &Scene<'_>) -> Result<Reply>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Effect {
+    None,
+    /// May change things, but not in a way that another call of the same reply depends on.
+    Independent,
+    /// Runs alone, in the order asked for.
+    Ordered,
+}
+
+/// What one call can see and how far it may go.
+#[derive(Clone, Copy)]
+pub struct Scene<'a> {
+    pub session: &'a Session,
+    pub now: jiff::Timestamp,
+    pub max_bytes: usize,
+    pub timeout: Duration,
+    pub cancel: &'a Cancel,
+}
+
+pub struct Reply {
+    text: String,
+    media: Vec<Media>,
+}
+
+/// A call that asks for more than was granted. Holds the reason and the option that grants it.
+#[derive(Debug)]
+struct Refusal(String);
+
+impl<'a> Scene<'a> {
+    pub fn bounds(&self) -> Bounds<'a> {
+        Bounds { timeout: self.timeout, max_output: self.max_bytes, cancel: self.cancel }
+    }
+
+    /// For long work in this process: fails once it is cancelled or its time is up.
+    fn watch(&self) -> impl Fn() -> Result<()> + Sync + 'a {
+        let (cancel, deadline) = (self.cancel, std::time::Instant::now() + self.timeout);
+        move || {
+            anyhow::ensure!(std::time::Instant::now() < deadline, "timed out; ask for less");
+            Ok(cancel.check()?)
+        }
+    }
+}
+
+impl From<String> for Reply {
+    fn from(text: String) -> Self {
+        Self { text, media: Vec::new() }
+    }
+}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+/// Describes a built-in tool. Each parameter is a name, with `?` if it is optional, and a type.
+fn spec(name: &str, description: &str, parameters: &[(&str, &str)]) -> ToolSpec {
+    let typed = parameters
+        .iter()
+        .map(|(name, kind)| (name.trim_end_matches('?').into(), json!({"type": kind})));
+    let required: Vec<_> =
+        parameters.iter().map(|(name, _)| name).filter(|name| !name.ends_with('?')).collect();
+    let parameters = json!({"type": "object", "properties": Value::Object(typed.collect()), "required": required});
+    ToolSpec { name: name.into(), description: description.into(), parameters }
+}
+
+fn arguments<'a, T: Deserialize<'a>>(input: &'a Value) -> Result<T> {
+    T::deserialize(input).context("invalid arguments")
+}

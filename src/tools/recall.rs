@@ -1,0 +1,75 @@
+use std::collections::VecDeque;
+
+use anyhow::Result;
+use grep_matcher::Matcher;
+use grep_regex::RegexMatcherBuilder;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::grep::excerpt;
+use super::{Reply, Scene, Tool, arguments, spec};
+use crate::message::ToolSpec;
+
+const MAX_EXCERPT_BYTES: usize = 2000;
+
+pub struct Recall;
+
+#[derive(Deserialize)]
+struct Arguments<'a> {
+    pattern: &'a str,
+}
+
+impl Tool for Recall {
+    fn spec(&self) -> ToolSpec {
+        let description = "Search the full text of the summarised messages for a regular expression. Use it for any detail that the summary lacks.";
+        spec("recall", description, &[("pattern", "string")])
+    }
+
+    fn run(&self, input: &Value, scene: &Scene<'_>) -> Result<Reply> {
+        let Arguments { pattern } = arguments(input)?;
+        let matcher =
+            RegexMatcherBuilder::new().case_insensitive(true).multi_line(true).build(pattern)?;
+        let excerpt_bytes = (scene.max_bytes / 6).min(MAX_EXCERPT_BYTES);
+        let room = scene.max_bytes / (excerpt_bytes + 64);
+
+        // When not all fit, the newest and the oldest are shown.
+        let (mut found, mut left_out) = (VecDeque::new(), 0);
+        let mut in_view = scene.session.history.messages.iter().rev().peekable();
+        scene.session.each_message(scene.cancel, |message| {
+            if in_view
+                .next_if(|shown| shown.text() == message.text() && shown.role == message.role)
+                .is_some()
+            {
+                return;
+            }
+            let (text, mut shown_to) = (message.to_string(), 0);
+            let mut excerpts = Vec::new();
+            let _ = matcher.find_iter(text.as_bytes(), |hit| {
+                if hit.start() >= shown_to {
+                    excerpts.push(excerpt(&text, hit.start(), excerpt_bytes));
+                    shown_to = if text.len() <= excerpt_bytes {
+                        usize::MAX
+                    } else {
+                        hit.start() + excerpt_bytes / 2
+                    };
+                }
+                true
+            });
+            for excerpt in excerpts.into_iter().rev() {
+                found.push_front(excerpt);
+                if found.len() > room {
+                    found.remove(room / 2);
+                    left_out += 1;
+                }
+            }
+        })?;
+        if left_out > 0 {
+            found.insert(
+                room / 2,
+                format!("[{left_out} matches left out here; narrow the pattern.]"),
+            );
+        }
+        Ok(if found.is_empty() { "[no matches]".into() } else { Vec::from(found).join("\n\n") }
+            .into())
+    }
+}

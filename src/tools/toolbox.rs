@@ -1,0 +1,155 @@
+//! The tools of one run, and the one way in which a call reaches them.
+
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, bail};
+
+use super::{Effect, Recall, Refusal, Reply, Scene, Tool, Workspace};
+use super::{calc, edit_file, grep, list_files, now, read_file, write_file};
+use crate::event::{Concern, Observer};
+use crate::message::{ToolCall, ToolResult, ToolSpec};
+use crate::outcome::fail;
+use crate::text::{Secrets, ends, shorten};
+
+/// Room for a tool's own note on what it left out.
+const NOTE_BYTES: usize = 400;
+
+/// The built-in tools, in groups that are offered together.
+#[derive(Clone, Copy, PartialEq)]
+pub enum BuiltIn {
+    Basics,
+    Reading,
+    Writing,
+}
+
+#[derive(Default)]
+pub struct Toolbox {
+    tools: Vec<(ToolSpec, Box<dyn Tool>)>,
+    /// Offered, after the others, only once something has been summarised.
+    recall: Option<(ToolSpec, Box<dyn Tool>)>,
+    secrets: Secrets,
+}
+
+impl BuiltIn {
+    pub fn tools(self, workspace: &Arc<Workspace>) -> Vec<Box<dyn Tool>> {
+        let here = || Arc::clone(workspace);
+        match self {
+            Self::Basics => vec![Box::new(now::Now), Box::new(calc::Calc)],
+            Self::Reading => vec![
+                Box::new(read_file::ReadFile(here())),
+                Box::new(list_files::ListFiles(here())),
+                Box::new(grep::Grep(here())),
+            ],
+            Self::Writing => {
+                vec![Box::new(write_file::WriteFile(here())), Box::new(edit_file::EditFile(here()))]
+            }
+        }
+    }
+}
+
+impl Toolbox {
+    /// Offers `tools`, or those of them that `only` names.
+    pub fn new(
+        tools: Vec<Box<dyn Tool>>,
+        only: Option<&[String]>,
+        secrets: Secrets,
+    ) -> Result<Self> {
+        let mut tools: Vec<_> = tools.into_iter().map(|tool| (tool.spec(), tool)).collect();
+        let recall: (_, Box<dyn Tool>) = (Recall.spec(), Box::new(Recall));
+        let mut names = vec![recall.0.name.as_str()];
+        for (ToolSpec { name, .. }, _) in &tools {
+            if names.contains(&name.as_str()) && only.is_none_or(|only| only.contains(name)) {
+                fail!(BadConfig, "two tools are named '{name}'; rename one");
+            }
+            names.push(name);
+        }
+        if let Some(unknown) =
+            only.into_iter().flatten().find(|name| !names.contains(&name.as_str()))
+        {
+            match grant_for(unknown) {
+                Some(option) => fail!(BadArguments, "--tools: '{unknown}' needs {option}"),
+                None => fail!(
+                    BadArguments,
+                    "--tools: '{unknown}' is not one of {}, or none",
+                    names[1..].join(", ")
+                ),
+            }
+        }
+        tools.retain(|(spec, _)| only.is_none_or(|only| only.contains(&spec.name)));
+        let recalls = only.map_or(!tools.is_empty(), |only| !only.is_empty());
+        Ok(Self { tools, recall: recalls.then_some(recall), secrets })
+    }
+
+    pub fn specs(&self, has_summary: bool) -> Vec<&ToolSpec> {
+        self.offered(has_summary).map(|(spec, _)| spec).collect()
+    }
+
+    pub fn effect(&self, call: &ToolCall) -> Effect {
+        let tool = self.tools.iter().find(|(spec, _)| spec.name == call.name);
+        tool.map_or(Effect::None, |(_, tool)| tool.effect())
+    }
+
+    pub fn mask(&self, text: String) -> String {
+        self.secrets.mask(text)
+    }
+
+    /// Whatever happens, the call gets a result: bounded, free of keys, and never empty.
+    pub fn call(&self, call: &ToolCall, scene: &Scene<'_>, observer: &dyn Observer) -> ToolResult {
+        let (Reply { text, media }, is_error) = match self.run(call, scene) {
+            Ok(reply) => (reply, false),
+            Err(_) if scene.cancel.check().is_err() => return ToolResult::interrupted(call),
+            Err(error) => {
+                if let Some(Refusal(reason)) = error.downcast_ref() {
+                    let message = format!("{}: {}", call.name, shorten(reason, 1000));
+                    observer.warn(Concern::ToolRefused, &self.mask(message));
+                }
+                (format!("{error:#}").into(), true)
+            }
+        };
+        let text = match self.mask(text) {
+            blank if blank.trim().is_empty() => "[no output]".into(),
+            long if long.len() > scene.max_bytes + NOTE_BYTES => {
+                format!(
+                    "{}\n[Too long to show whole; ask for less at a time.]",
+                    ends(&long, scene.max_bytes)
+                )
+            }
+            text => text,
+        };
+        ToolResult { id: call.id.clone(), text, is_error, media }
+    }
+
+    fn run(&self, call: &ToolCall, scene: &Scene<'_>) -> Result<Reply> {
+        let has_summary = scene.session.history.summary.is_some();
+        let Some((_, tool)) = self.offered(has_summary).find(|(spec, _)| spec.name == call.name)
+        else {
+            let names: Vec<_> =
+                self.offered(has_summary).map(|(spec, _)| spec.name.as_str()).collect();
+            return Err(match grant_for(&call.name) {
+                Some(option) => {
+                    Refusal(format!("this tool is not offered; it needs {option}")).into()
+                }
+                None => {
+                    anyhow!("unknown tool '{}'; the tools are: [{}]", call.name, names.join(", "))
+                }
+            });
+        };
+        if !call.input.is_object() {
+            bail!("invalid arguments: they are not a JSON object");
+        }
+        tool.run(&call.input, scene)
+    }
+
+    fn offered(&self, has_summary: bool) -> impl Iterator<Item = &(ToolSpec, Box<dyn Tool>)> {
+        self.tools.iter().chain(self.recall.iter().filter(move |_| has_summary))
+    }
+}
+
+fn grant_for(tool: &str) -> Option<&'static str> {
+    match tool {
+        "write_file" | "edit_file" => Some("--write"),
+        "shell" => Some("--shell"),
+        "now" | "calc" | "read_file" | "list_files" | "grep" => Some("to be named in --tools"),
+        _ => None,
+    }
+}
