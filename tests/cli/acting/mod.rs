@@ -1,0 +1,1 @@
+//! Edits, the sandboxed shell, verification, declared tools and MCP.

@@ -1,0 +1,1 @@
+//! A prompt in, an answer out: input, output, the tool loop and every outcome.

@@ -1,0 +1,1 @@
+//! The terminal, the manual and files as people save them.

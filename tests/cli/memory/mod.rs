@@ -1,0 +1,1 @@
+//! Sessions: recovery, the window, caching and chat.

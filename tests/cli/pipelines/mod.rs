@@ -1,0 +1,1 @@
+//! Schemas, gates, many records, huge input and replay.

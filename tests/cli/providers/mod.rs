@@ -1,0 +1,1 @@
+//! Each provider, its settings, and the network on the way there.
