@@ -1,0 +1,52 @@
+//! `-x`: only the code.
+
+use super::scripted;
+use crate::support::Reply;
+
+#[test]
+fn only_what_is_in_the_fence_is_printed() {
+    for (answer, code) in [
+        ("Run this:\n```sh\nls -l\n```\nIt lists files.", "ls -l"),
+        ("~~~\nall:\n\tcc *.c && echo '&amp;'\n~~~", "all:\n\tcc *.c && echo '&amp;'"),
+        ("```\n    indented\n\nafter a gap\n```", "    indented\n\nafter a gap"),
+        ("````md\n```sh\nls\n```\n````", "```sh\nls\n```"),
+        ("1. Run:\n   ```\n   ls\n   ```", "ls"),
+    ] {
+        let env = scripted([Reply::text(answer)]);
+        env.nanocode(&["-x", "--stream", "Go"]).run().assert_answer(code);
+        assert!(env.server.last_request().prompt().contains("fenced code block"));
+    }
+}
+
+#[test]
+fn an_answer_without_code_is_exit_6() {
+    for answer in ["I would rather not.", "Use `ls`.", "```\n\n```", "    indented"] {
+        scripted([Reply::text(answer)])
+            .nanocode(&["-x", "Go"])
+            .run()
+            .assert_failure(6, "code block");
+    }
+}
+
+#[test]
+fn code_that_was_cut_off_is_not_printed() {
+    let env = scripted([Reply::text("```sh\nrm -r ./").cut_off()]);
+    env.nanocode(&["-x", "Go"]).run().assert_failure(6, "cut off");
+}
+
+#[test]
+fn further_blocks_are_left_out_with_a_warning() {
+    let env = scripted([Reply::text("```\none\n```\nor\n```\ntwo\n```")]);
+    env.nanocode(&["-x", "Go"]).run().assert_answer("one").assert_stderr_has("2 code blocks");
+}
+
+#[test]
+fn a_block_cut_short_by_an_inner_fence_is_not_passed_off_as_whole() {
+    let readme = "# Use\n```sh\nmake\n```\nThe end.";
+    let env = scripted([Reply::text(format!("```md\n{readme}\n```"))]);
+    let outcome = env.nanocode(&["-x", "Write the README"]).run();
+    match outcome.status.success() {
+        true => outcome.assert_answer(readme),
+        false => outcome.assert_failure(6, "fence"),
+    };
+}
