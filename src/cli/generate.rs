@@ -95,7 +95,7 @@ fn completable(providers: &[String]) -> Command {
         // For bash, only this hint quotes spaces and marks directories.
         ValueHint::AnyPath => option.value_hint(ValueHint::FilePath),
         // Else files are offered for a number or a claim.
-        ValueHint::Unknown if option.get_action().takes_values() => {
+        ValueHint::Unknown if option.get_action().takes_values() && !option.is_positional() => {
             option.value_hint(ValueHint::Other)
         }
         _ => option,
