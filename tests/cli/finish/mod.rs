@@ -1,1 +1,10 @@
 //! The terminal, the manual and files as people save them.
+
+mod controls;
+mod limits;
+mod markdown;
+mod messages;
+mod parsers;
+mod saved_files;
+mod screen;
+mod terminal;
