@@ -1,0 +1,5 @@
+//! What the kernel lets the model's commands do.
+
+mod files;
+mod guarded;
+mod neighbours;
