@@ -1,5 +1,6 @@
 //! `--each`: what happens when, while records are still coming.
 
+use std::io::{self, Write};
 use std::process::Stdio;
 
 use super::{for_ten_cents, numbers, per_record, records_sent, shout};
@@ -65,13 +66,14 @@ fn jobs_is_the_number_of_requests_at_once() {
 #[test]
 fn a_rate_limit_met_by_one_worker_pauses_the_others() {
     let env = per_record(|_| Reply::error(429, "slow down").header("retry-after", "100"));
-    let mut running = env.nanocode(&["--each", "--events", "--timeout", "2s", "Shout"]).spawn();
-    running.send("a\n");
+    // The test keeps a reading end, so that it can still write if the time is already up.
+    let (reader, mut stdin) = io::pipe().unwrap();
+    let run = env.nanocode(&["--each", "--events", "--timeout", "2s", "Shout"]);
+    let running = run.stdin_from(reader.try_clone().unwrap()).spawn();
+    stdin.write_all(b"a\n").unwrap();
     // The retry event or, on a machine too slow to get that far, the result.
     running.stdout.wait_for("\n");
-    if !running.stdout.text().contains("result") {
-        running.send("b\nc\n");
-    }
+    stdin.write_all(b"b\nc\n").unwrap();
     running.finish().assert_exit(5);
     assert!(records_sent(&env).iter().all(|record| record == "a"), "{:?}", records_sent(&env));
 }
