@@ -1,1 +1,19 @@
 //! Each provider, its settings, and the network on the way there.
+
+mod claude;
+mod config;
+mod cost;
+mod dialects;
+mod handover;
+mod keys;
+mod live;
+mod media;
+mod model_server;
+mod models;
+mod network;
+mod recordings;
+
+/// A test server's URL under an address that leads to this machine but is not loopback by name.
+fn as_remote(url: &str) -> String {
+    url.replace("127.0.0.1", "0.0.0.0")
+}

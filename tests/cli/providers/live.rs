@@ -1,0 +1,101 @@
+//! A real model on real servers. It is tiny, so it is offered one tool, by name, or none.
+
+use serde_json::{Value, json};
+
+use super::model_server::ModelServer;
+use crate::filter::assert_has;
+
+const SUM: &str = "What is 1234*5678? Use the calc tool";
+
+fn text(result: &Value) -> &str {
+    result["text"].as_str().unwrap()
+}
+
+fn assert_calculated(result: &Value) {
+    let call = &result["tool_calls"][0];
+    assert!(call["name"] == "calc" && call["is_error"] == false, "{result}");
+    assert_has(&text(result).replace(',', ""), "7006652");
+}
+
+fn calls_a_tool_and_remembers(server: &ModelServer, providers: [&str; 4]) {
+    for provider in providers {
+        let result = server.ask(provider, &["--tools", "calc", SUM]);
+        assert_calculated(&result);
+        assert!(result["usage"]["output_tokens"].as_u64() > Some(0), "{result}");
+    }
+    for provider in providers {
+        let session = format!("{provider}.jsonl");
+        let say = |prompt| server.ask(provider, &["--tools", "none", "-S", &session, prompt]);
+        say("My name is Alice");
+        assert_has(text(&say("What is my name?")), "Alice");
+    }
+}
+
+fn keeps_to_a_schema(server: &ModelServer, provider: &str) {
+    let args = ["--tools", "none", "--schema", "name, age int", "Alice is 30 years old."];
+    assert_eq!(server.ask(provider, &args)["data"], json!({"name": "Alice", "age": 30}));
+
+    let result = server.ask(provider, &["--tools", "calc", "--schema", "result int", SUM]);
+    assert_calculated(&result);
+    assert!(result["data"]["result"].is_i64(), "{result}");
+}
+
+#[test]
+#[ignore = "needs the local model"]
+fn llama_cpp_calls_a_tool_and_remembers_in_every_format() {
+    let providers = ["llamacpp", "compatible", "anthropic", "openai"];
+    calls_a_tool_and_remembers(&ModelServer::llama(), providers);
+}
+
+#[test]
+#[ignore = "needs the local model"]
+fn ollama_calls_a_tool_and_remembers_in_every_format() {
+    let providers = ["ollama", "compatible", "anthropic", "openai"];
+    calls_a_tool_and_remembers(&ModelServer::ollama(), providers);
+}
+
+#[test]
+#[ignore = "needs the local model"]
+fn llama_cpp_keeps_to_a_schema_with_and_without_a_tool() {
+    keeps_to_a_schema(&ModelServer::llama(), "llamacpp");
+}
+
+#[test]
+#[ignore = "needs the local model"]
+fn ollama_keeps_to_a_schema_with_and_without_a_tool() {
+    keeps_to_a_schema(&ModelServer::ollama(), "ollama");
+}
+
+#[test]
+#[ignore = "needs the local model"]
+fn a_history_longer_than_the_window_is_summarised() {
+    let server = ModelServer::llama();
+    let filler = "The garden was quiet and the weather stayed mild all through the afternoon. ";
+    let turn = |prompt: String| {
+        let reply = json!({"role": "assistant", "content": "Noted."});
+        format!("{}\n{reply}\n", json!({"role": "user", "content": prompt}))
+    };
+    // About 4,300 tokens, for a window of 4,096.
+    let days = (1..=30).map(|day| turn(format!("Day {day}. {}", filler.repeat(9))));
+    server.env.write("s.jsonl", days.chain([turn("My name is Alice".into())]).collect::<String>());
+
+    let result = server.ask("llamacpp", &["--tools", "none", "-S", "s.jsonl", "What is my name?"]);
+    assert_eq!(result["warnings"], json!([]));
+    assert!(server.env.read_json_lines("s.jsonl").iter().any(|line| line["type"] == "compaction"));
+    assert_has(text(&result), "Alice");
+}
+
+#[test]
+#[ignore = "needs the local model"]
+fn ollama_never_answers_from_a_truncated_prompt() {
+    let server = ModelServer::ollama();
+    // Each digit is a token, so this is over the model's 8,192 in a size that looks as if it fits.
+    server.env.write("digits.txt", "1234567890".repeat(900));
+    // With a window that is claimed to be large, only the server can tell.
+    for window in [&[][..], &["--window", "100000"]] {
+        let args = [window, &["--tools", "none", "-f", "digits.txt", "Say hi"]].concat();
+        let result = server.run("ollama", &args).assert_exit(2).result();
+        assert_eq!(result["error"]["code"], "input_too_large");
+        assert_eq!(result["text"], "");
+    }
+}
