@@ -175,3 +175,15 @@ fn a_session_line_past_the_limit_is_refused() {
     write_sparse(&env, "s.jsonl", b"{\"role\":\"user\",\"content\":\"Hi\"}\n", 1024 * MIB);
     capped(&env, "nanocode -S s.jsonl Hi").assert_failure(7, "longer than 512 MiB");
 }
+
+#[test]
+#[ignore = "reads 256 MiB"]
+fn a_line_too_long_to_search_is_an_error_that_the_model_reads() {
+    let env = Env::new(Service::Anthropic);
+    env.write("large", "a".repeat(257 * MIB));
+    let search = Reply::call("grep", json!({"pattern": "b", "path": "large"}));
+    env.server.script([search, Reply::text("Done")]);
+    env.sh(&format!("ulimit -d {} && nanocode Hi", 3 * MEMORY_CAP_KIB)).run().assert_answer("Done");
+    let request = env.server.last_request();
+    assert!(request.tool_results()[0].contains("256 MiB"), "{:?}", request.tool_results());
+}

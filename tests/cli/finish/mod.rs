@@ -2,6 +2,7 @@
 
 mod controls;
 mod limits;
+mod manual;
 mod markdown;
 mod messages;
 mod parsers;
