@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::trial::{installed, new_env, results, shell, with_shell};
+use super::trial::{add_shell, installed, new_env, results, shell, with_shell};
 use crate::support::{Env, Run};
 
-at_levels!([strict, basic] [
+at_levels!([strict, basic, old_strict, old_basic] [
     cargo_test_works,
     pytest_works,
     pytest_works_from_an_environment_that_is_only_on_the_path,
@@ -58,7 +58,7 @@ fn assert_works(
             0 => env.nanocode(&[]),
             _ => env.sh(r#"exec unshare --mount sh -c "$0" sh "$@""#).args(&[AS_NOBODY]),
         };
-        let run = adjust(with_rust(run)).args(&["--shell", "--sandbox", level, grant]);
+        let run = add_shell(&env, adjust(with_rust(run)).args(&[grant]), level);
         let [id, result] = results(&env, run, [shell("id -u"), shell(command)]);
         id.assert_is(&user.to_string());
         assert!(!result.is_error, "user {user} with {grant}: {}", result.text);

@@ -51,7 +51,23 @@ pub fn calling(calls: impl IntoIterator<Item = Call>) -> Reply {
 
 /// The binary with `--shell` at this level.
 pub fn with_shell(env: &Env, level: &str, args: &[&str]) -> Run {
-    env.nanocode(&["--shell", "--sandbox", level]).args(args)
+    add_shell(env, env.nanocode(args), level)
+}
+
+/// A level that starts with `old_` gets the oldest Landlock that will do, where seccomp has to
+/// stand in for the later rights.
+pub fn add_shell(env: &Env, run: Run, level: &str) -> Run {
+    let Some(level) = level.strip_prefix("old_") else {
+        return run.args(&["--shell", "--sandbox", level]);
+    };
+    let library = env.home.join("old_landlock.so");
+    if !library.exists() {
+        let compiler = env.sh("cc -shared -fPIC -o ~/old_landlock.so -x c -");
+        compiler.stdin(include_str!("old_landlock.c")).run().assert_exit(0);
+    }
+    add_shell(env, run, level)
+        .env("LD_PRELOAD", &library)
+        .args(&["--read", library.to_str().unwrap()])
 }
 
 /// The calls are those of one reply. `run` is given its prompt here.

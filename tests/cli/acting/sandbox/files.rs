@@ -2,9 +2,9 @@
 
 use std::os::unix::fs::symlink;
 
-use crate::acting::trial::{new_env, results, shell, trial, with_shell};
+use crate::acting::trial::{add_shell, new_env, results, shell, trial, with_shell};
 
-at_levels!([strict, basic] [
+at_levels!([strict, basic, old_strict, old_basic] [
     the_working_directory_the_system_and_named_paths_are_read,
     the_rest_is_not_read,
     toolchains_in_the_home_directory_are_read_but_not_their_tokens,
@@ -119,7 +119,6 @@ fn the_usual_idioms_of_a_shell_work(level: &str) {
         "echo fine > $(mktemp) && cat $TMPDIR/tmp.*",
         "echo fine > ~/note && cat ~/note",
         "yes fine | head -1",
-        "sleep 100 & kill $! && echo fine",
     ];
     let trial = trial(&env, with_shell(&env, level, &[]), commands.map(shell));
     trial.results.iter().for_each(|result| result.assert_is("fine"));
@@ -128,8 +127,8 @@ fn the_usual_idioms_of_a_shell_work(level: &str) {
 fn descriptors_of_the_caller_are_not_passed_on(level: &str) {
     let env = new_env();
     let file = env.write("../home/file", "confidential");
-    let script = r#"exec nanocode --shell --sandbox "$@" 7< ~/file 8>> ~/file"#;
-    let run = env.sh(script).args(&["sh", level]);
+    let run = env.sh(r#"exec nanocode "$@" 7< ~/file 8>> ~/file"#).args(&["sh"]);
+    let run = add_shell(&env, run, level);
     for result in results(&env, run, [shell("cat <&7"), shell("echo more >&8")]) {
         result.assert_error("Bad file descriptor");
     }

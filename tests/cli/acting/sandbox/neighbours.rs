@@ -7,7 +7,7 @@ use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 use crate::acting::trial::{Call, new_env, results, shell, with_shell};
 use crate::support::{Signal, wait_until};
 
-at_levels!([strict, basic] [
+at_levels!([strict, basic, old_strict, old_basic] [
     a_listener_is_reached_only_with_the_grant,
     a_unix_socket_is_not_reached_even_with_the_network_open,
     a_unix_socket_in_the_working_directory_is_not_reached_without_a_grant,
@@ -93,4 +93,15 @@ fn the_parent_process_cannot_be_read(level: &str) {
     open.assert_ok("confidential");
     let [closed] = results(&env, run(level), calls());
     closed.assert_lacks("confidential");
+}
+
+#[test]
+#[ignore = "needs Landlock of Linux 6.12 or later, and user namespaces"]
+fn a_command_signals_its_own_children_but_for_basic_on_an_old_kernel() {
+    let env = new_env();
+    for level in ["strict", "basic", "old_strict", "old_basic"] {
+        let calls = [shell("sleep 100 & kill $!")];
+        let [killed] = results(&env, with_shell(&env, level, &[]), calls);
+        assert_eq!(killed.is_error, level == "old_basic", "{level}: {killed:?}");
+    }
 }
