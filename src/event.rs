@@ -44,6 +44,7 @@ pub enum Concern {
     ProviderUnlisted,
     SessionBusy,
     StdinSilent,
+    StdinUnread,
     SummaryFailed,
     ToolRefused,
     ToolsUnsupported,

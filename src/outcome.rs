@@ -141,7 +141,8 @@ impl Failure {
     }
 
     pub fn input_too_large(how_large: impl Display) -> Self {
-        let advice = "let the model search it with --search, or split it with --each --chunk LINES";
+        let advice =
+            "let the model search it with --search, or split it smaller with --each --chunk LINES";
         Self::new(
             Code::InputTooLarge,
             format!("the input is too large for the model ({how_large}); {advice}"),
@@ -176,7 +177,11 @@ impl Failure {
 /// Keeps the code of the failure inside `error`, and the context that was added around it.
 impl From<anyhow::Error> for Failure {
     fn from(error: anyhow::Error) -> Self {
-        let message = format!("{error:#}");
+        let mut message = format!("{error:#}");
+        // The number repeats what the words before it say.
+        if let Some((before, rest)) = message.split_once(" (os error ") {
+            message = format!("{before}{}", rest.split_once(')').map_or("", |(_, after)| after));
+        }
         match error.downcast::<Self>() {
             Ok(failure) => Self { message, ..failure },
             Err(_) => Self::new(Code::BadInput, message),
@@ -214,3 +219,15 @@ impl<T, E: Display> OrFail<T> for Result<T, E> {
         self.map_err(|cause| Failure::new(code, format!("{subject}: {cause:#}")).into())
     }
 }
+
+/// A tool call that asks for more than was granted. Holds the reason, and the option that helps.
+#[derive(Debug)]
+pub struct Refusal(pub String);
+
+impl Display for Refusal {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Refusal {}

@@ -41,6 +41,11 @@ impl Schema {
         let options = jsonschema::options().offline().should_validate_formats(true);
         match options.build(&json) {
             Ok(validator) => Ok(Self { json, validator }),
+            Err(error) if error.instance_path().to_string().ends_with("/type") => bail!(
+                "at {}: {} is not one of string, integer, number, boolean, array, object or null",
+                error.instance_path(),
+                shorten(&error.instance().to_string(), 100)
+            ),
             Err(error) => bail!("not a usable JSON Schema: {}", describe(&error)),
         }
     }

@@ -1,5 +1,6 @@
 //! `--cache`: each reply in a file named by a hash of its request.
 
+use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
@@ -13,6 +14,7 @@ use crate::brain::{Request, Tuning};
 use crate::event::{Concern, Observer};
 use crate::message::Message;
 use crate::outcome::{Code, OrFail, fail};
+use crate::text::shorten;
 
 const VERSION: u32 = 1;
 
@@ -23,12 +25,18 @@ pub struct Cache {
     pub is_offline: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Entry {
+    #[serde(skip)]
+    pub path: PathBuf,
     version: u32,
-    /// When its calls were run: what `now` tells a run that is offline.
-    pub time: String,
+    /// The start of the last message of the request, for people who look through a cache.
+    #[serde(default)]
+    asked: String,
     pub reply: Message,
+    /// What `now` said to each of the reply's calls of it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub times: BTreeMap<String, String>,
 }
 
 /// What a local server said of its model, which shapes the requests.
@@ -41,8 +49,14 @@ struct Facts {
 struct Hasher(digest::Context);
 
 impl Entry {
-    pub fn new(reply: Message, time: jiff::Timestamp) -> Self {
-        Self { version: VERSION, time: format!("{time:.0}"), reply }
+    pub fn new(path: PathBuf, asked: &str, reply: Message) -> Self {
+        Self {
+            path,
+            version: VERSION,
+            asked: shorten(asked, 200).into(),
+            reply,
+            times: BTreeMap::new(),
+        }
     }
 }
 
@@ -68,7 +82,9 @@ impl Cache {
     pub fn get(&self, path: &Path, observer: &dyn Observer) -> Result<Option<Entry>> {
         let read = fs::read(path).and_then(|bytes| Ok(serde_json::from_slice::<Entry>(&bytes)?));
         let (problem, is_missing) = match read {
-            Ok(entry) if entry.version <= VERSION => return Ok(Some(entry)),
+            Ok(entry) if entry.version <= VERSION => {
+                return Ok(Some(Entry { path: path.into(), ..entry }));
+            }
             Ok(_) => ("a later nanocode wrote it".into(), false),
             Err(error) if error.kind() == ErrorKind::NotFound => ("no such entry".into(), true),
             Err(error) => (error.to_string(), false),

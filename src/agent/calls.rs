@@ -7,7 +7,7 @@ use super::turn::Turn;
 use crate::event::Event;
 use crate::message::{Message, ToolCall, ToolResult};
 use crate::outcome::fail;
-use crate::tools::{Effect, Scene};
+use crate::tools::{CLOCK, Effect, Scene};
 
 const MAX_CALLS_AT_ONCE: usize = 16;
 
@@ -29,7 +29,8 @@ impl Turn<'_> {
                 Some(reason) => batch.iter().map(|call| ToolResult::error(call, reason)).collect(),
                 None => self.run_side_by_side(batch)?,
             };
-            for (call, result) in batch.iter().zip(results) {
+            for (call, mut result) in batch.iter().zip(results) {
+                self.keep_time(call, &mut result);
                 self.observer.on(Event::ToolResult(call, &result));
                 let ToolCall { id, name, input, .. } = call.clone();
                 self.report.tool_calls.push(CallSummary {
@@ -42,11 +43,31 @@ impl Turn<'_> {
             }
             self.session.save()?;
         }
+        // Stored only with the next reply, which is the one that depends on these times.
+        self.uncached.extend(self.clock_entry.take().filter(|_| !self.is_offline()));
         self.agent.cancel.check()?;
         if is_last_step {
             fail!(MaxSteps, "no answer after {} steps; raise --max-steps", self.report.steps);
         }
         Ok(())
+    }
+
+    /// Records what `now` said, or offline, says it again: the next request has to be the same.
+    fn keep_time(&mut self, call: &ToolCall, result: &mut ToolResult) {
+        let is_offline = self.is_offline();
+        let Some(entry) =
+            self.clock_entry.as_mut().filter(|_| call.name == CLOCK && !result.is_error)
+        else {
+            return;
+        };
+        match entry.times.get(&call.id) {
+            Some(recorded) if is_offline => result.text.clone_from(recorded),
+            _ => drop(entry.times.insert(call.id.clone(), result.text.clone())),
+        }
+    }
+
+    fn is_offline(&self) -> bool {
+        self.agent.cache.is_some_and(|cache| cache.is_offline)
     }
 
     fn run_side_by_side(&mut self, batch: &[ToolCall]) -> Result<Vec<ToolResult>> {
@@ -57,7 +78,6 @@ impl Turn<'_> {
         }
         let scene = Scene {
             session: self.session,
-            now: self.now,
             max_bytes: agent.max_result_bytes(),
             timeout: agent.limits.tool_timeout,
             cancel: agent.cancel,

@@ -87,6 +87,17 @@ fn first_block(text: &str, observer: &dyn Observer) -> Result<String, Failure> {
     let Some(first) = blocks.next() else {
         fail!(InvalidAnswer, "the answer has no fenced code block; --json shows it")
     };
+    // A fence that opens inside the block took the closing one, which was meant for it.
+    let is_fence = |line: &&str| line.starts_with("```");
+    if first.lines().filter(is_fence).count() % 2 == 1
+        && !text.contains("````")
+        && !text.contains("~~~")
+    {
+        fail!(
+            InvalidAnswer,
+            "the code block holds a fence like its own, so its end is unclear; --json shows it"
+        );
+    }
     if let more @ 1.. = blocks.count() {
         observer.warn(
             Concern::ExtraCodeBlocks,

@@ -103,9 +103,11 @@ impl Turn<'_> {
         is_required: bool,
     ) -> Result<bool> {
         let has_long_summary = sizes.summary() > allowance.max(2 * MIN_SUMMARY_TOKENS);
-        if cut.messages_removed() == 0 && !has_long_summary {
-            return Ok(false);
-        }
+        let cut = match cut.messages_removed() {
+            0 if has_long_summary => Cut::after_everything(&self.session.history, sizes),
+            0 => return Ok(false),
+            _ => cut,
+        };
         if self.agent.limits.keep.is_none() && !self.summary_has_failed {
             match self.summarise_up_to(cut, allowance).map_err(Failure::from) {
                 Ok(()) => return Ok(true),

@@ -5,13 +5,13 @@ use std::sync::Mutex;
 use anyhow::Result;
 
 use super::cache::Entry;
-use super::turn::Turn;
+use super::turn::{Turn, check_usable};
 use super::{DEFAULT_SYSTEM_PROMPT, budget};
 use crate::brain::{Caching, Request, Stop, Thought};
-use crate::context::Context;
+use crate::context::{Context, leave_out_earlier_media};
 use crate::event::{Concern, Event, Observer};
 use crate::message::{Message, ToolSpec};
-use crate::outcome::{Failure, Remedy};
+use crate::outcome::{Code, Failure, Remedy};
 use crate::tools::CLOCK;
 
 /// What asking gave.
@@ -19,8 +19,7 @@ pub struct Exchange {
     pub reply: Result<Thought, Failure>,
     /// The text that arrived, even if the reply then broke off.
     text: String,
-    cache_entry: Option<(std::path::PathBuf, Entry)>,
-    now: jiff::Timestamp,
+    entry: Option<Entry>,
     is_replayed: bool,
 }
 
@@ -70,6 +69,15 @@ impl<'a> Turn<'a> {
                     has_dropped_thinking = true;
                     self.session.drop_thinking();
                 }
+                // Else one image that the provider dislikes would fail every later turn.
+                Err(failure)
+                    if failure.code == Code::Rejected
+                        && leave_out_earlier_media(&mut self.session.history) =>
+                {
+                    let message =
+                        format!("asking again without earlier attachments, after: {failure}");
+                    self.observer.warn(Concern::MediaLeftOut, &message);
+                }
                 Err(failure) => return Err(failure.into()),
             }
         }
@@ -115,47 +123,40 @@ impl<'a> Turn<'a> {
     pub fn exchange(&self, request: &Request<'_>, observer: &dyn Observer) -> Result<Exchange> {
         observer.on(Event::Request);
         self.agent.cancel.check()?;
-        let (cache, transcriber) =
-            (self.agent.cache, Transcriber { observer, text: Mutex::default() });
-        let path = cache.map(|cache| cache.path_for(request));
-        let hit = cache
-            .zip(path.as_ref())
-            .map(|(cache, path)| cache.get(path, self.observer))
-            .transpose()?
-            .flatten();
-        let is_offline = cache.is_some_and(|cache| cache.is_offline);
-        let (is_replayed, recorded_time) =
-            (hit.is_some(), hit.as_ref().and_then(|entry| entry.time.parse().ok()));
-        let reply = match hit {
-            Some(entry) => {
-                Ok(Thought { message: entry.reply, stop: Stop::Finished, cost_usd: Some(0.0) })
-            }
-            None => {
-                self.agent.budget.check()?;
-                self.agent.brain.think(request, &transcriber)
-            }
-        };
-        let (text, now) = (
-            transcriber.text.into_inner().unwrap(),
-            recorded_time.filter(|_| is_offline).unwrap_or_else(jiff::Timestamp::now),
-        );
-        let thought = reply.as_ref().ok();
-        if let Some(whole) = thought
-            .map(|thought| thought.message.text())
-            .filter(|whole| text.is_empty() && !whole.is_empty())
+        let slot = self.agent.cache.map(|cache| (cache, cache.path_for(request)));
+        if let Some((cache, path)) = &slot
+            && let Some(entry) = cache.get(path, self.observer)?
         {
-            observer.on(Event::Text(&whole));
+            let thought =
+                Thought { message: entry.reply.clone(), stop: Stop::Finished, cost_usd: Some(0.0) };
+            let text = thought.message.text().into_owned();
+            if !text.is_empty() {
+                observer.on(Event::Text(&text));
+            }
+            return Ok(Exchange {
+                reply: Ok(thought),
+                text,
+                entry: Some(entry),
+                is_replayed: true,
+            });
         }
-        // A replayed call of `now` gets today's time, which the next entry will then depend on.
-        let is_news = |thought: &&Thought| {
-            !is_replayed || thought.message.calls().any(|call| call.name == CLOCK)
-        };
-        let stored =
-            thought.filter(|thought| thought.stop == Stop::Finished && !is_offline).filter(is_news);
-        let cache_entry = path
-            .zip(stored)
-            .map(|(path, thought)| (path, Entry::new(thought.message.clone(), now)));
-        Ok(Exchange { reply, text, cache_entry, now, is_replayed })
+        self.agent.budget.check()?;
+        let transcriber = Transcriber { observer, text: Mutex::default() };
+        let reply = self.agent.brain.think(request, &transcriber);
+        let usable = reply
+            .as_ref()
+            .ok()
+            .filter(|thought| thought.stop == Stop::Finished && check_usable(thought).is_ok());
+        let entry = slot.zip(usable).map(|((_, path), thought)| {
+            let asked = request.messages.last().map(ToString::to_string).unwrap_or_default();
+            Entry::new(path, &self.agent.tools.mask(asked), thought.message.clone())
+        });
+        Ok(Exchange {
+            reply,
+            text: transcriber.text.into_inner().unwrap(),
+            entry,
+            is_replayed: false,
+        })
     }
 
     /// Counts what an exchange cost, and gives up its reply.
@@ -166,9 +167,11 @@ impl<'a> Turn<'a> {
         self.report.cost_usd = budget::sum(self.report.cost_usd, thought.cost_usd);
         self.report.cached |= exchange.is_replayed;
         self.has_paid |= !exchange.is_replayed;
-        self.now = exchange.now;
-        self.uncached
-            .extend(exchange.cache_entry.filter(|_| super::turn::check_usable(&thought).is_ok()));
+        self.clock_entry = exchange
+            .entry
+            .clone()
+            .filter(|entry| entry.reply.calls().any(|call| call.name == CLOCK));
+        self.uncached.extend(exchange.entry.filter(|_| !exchange.is_replayed));
         Ok(thought)
     }
 

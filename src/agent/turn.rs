@@ -1,7 +1,5 @@
 //! One prompt, from its first request to its checked answer.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 
 use super::cache::Entry;
@@ -25,9 +23,9 @@ pub struct Turn<'a> {
     /// How often an answer was handed back for its form.
     pub corrections: u32,
     /// Replies for the cache. They are stored only if they lead to one that is accepted.
-    pub uncached: Vec<(PathBuf, Entry)>,
-    /// The time that `now` gives to the calls of the last reply.
-    pub now: jiff::Timestamp,
+    pub uncached: Vec<Entry>,
+    /// The cache entry of the last reply, if that asks for the time.
+    pub clock_entry: Option<Entry>,
     pub has_paid: bool,
     pub has_warned_of_media: bool,
     /// Not tried again in this turn.
@@ -48,7 +46,7 @@ impl<'a> Turn<'a> {
             report,
             corrections: 0,
             uncached: Vec::new(),
-            now: jiff::Timestamp::now(),
+            clock_entry: None,
             has_paid: false,
             has_warned_of_media: false,
             summary_has_failed: false,
@@ -100,9 +98,7 @@ impl<'a> Turn<'a> {
     /// Makes all of the turn so far permanent.
     pub fn accept(&mut self) -> Result<()> {
         if let Some(cache) = self.agent.cache {
-            self.uncached
-                .drain(..)
-                .for_each(|(path, entry)| cache.put(&path, &entry, self.observer));
+            self.uncached.drain(..).for_each(|entry| cache.put(&entry.path, &entry, self.observer));
         }
         self.session.setup.tools = self.tools().iter().map(|tool| tool.name.clone()).collect();
         self.session.save()
@@ -184,7 +180,13 @@ impl<'a> Turn<'a> {
             max_output: self.agent.max_result_bytes(),
             cancel,
         };
-        let complaint = verify.sandbox.run(&verify.command, bounds)?.complaint();
+        let complaint = match verify.sandbox.run(&verify.command, bounds) {
+            Ok(finished) => finished.complaint(),
+            Err(error) => {
+                cancel.check()?;
+                Some(format!("{error:#}"))
+            }
+        };
         self.observer.on(Event::Verified { command: &verify.command, passed: complaint.is_none() });
         Ok(complaint.map(|complaint| (verify.command.as_str(), tools.mask(complaint))))
     }

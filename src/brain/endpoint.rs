@@ -14,18 +14,14 @@ use crate::text::{self, Secrets, env};
 
 /// The older of the two served versions: look-alike servers know it, and it takes `temperature`.
 const ANTHROPIC_VERSION: &str = "2023-06-01";
+const MAX_DOTENV_LINE_BYTES: usize = 16 << 10;
 const OLLAMA_CLOUD: &str = "https://ollama.com";
 
 /// API keys from the environment, else from `./.env`, which is read for nothing else.
 #[derive(Default)]
 pub struct Keys {
-    dotenv: OnceLock<Dotenv>,
-}
-
-#[derive(Default)]
-struct Dotenv {
-    pairs: Vec<(String, String)>,
-    problem: Option<String>,
+    /// The text of `./.env`, or why it cannot be read.
+    dotenv: OnceLock<Result<String, String>>,
 }
 
 pub struct Endpoint {
@@ -35,6 +31,7 @@ pub struct Endpoint {
     /// The URL, where it is not the provider's default.
     pub custom_url: Option<String>,
     secrets: Secrets,
+    key_origin: Option<String>,
 }
 
 impl Keys {
@@ -56,39 +53,40 @@ impl Keys {
     }
 
     /// What is wrong with `./.env`, as the end of a message about a missing key.
-    pub fn dotenv_problem(&self) -> String {
-        self.dotenv()
-            .problem
-            .as_ref()
-            .map(|problem| format!(" (./.env: {problem})"))
-            .unwrap_or_default()
+    pub fn dotenv_problem(&self, provider: &Provider) -> String {
+        let garbled = provider
+            .key_env
+            .iter()
+            .find(|name| self.dotenv_line(name).is_some() && self.in_dotenv(name).is_none());
+        match (self.dotenv(), garbled) {
+            (Err(problem), _) => format!(" (./.env: {problem})"),
+            (_, Some(name)) => {
+                format!(" (./.env: the line for {name} is not of the form NAME=value)")
+            }
+            _ => String::new(),
+        }
     }
 
+    /// Only the key's own line is parsed: the rest may be in any dialect, or expand without end.
     fn in_dotenv(&self, name: &str) -> Option<String> {
-        let (_, value) = self.dotenv().pairs.iter().rfind(|(key, _)| key == name)?;
+        let line = self.dotenv_line(name).filter(|line| line.len() <= MAX_DOTENV_LINE_BYTES)?;
+        let (_, value) = dotenvy::from_read_iter(line.as_bytes()).next()?.ok()?;
         Some(value.trim().to_owned()).filter(|value| !value.is_empty())
     }
 
-    fn dotenv(&self) -> &Dotenv {
-        self.dotenv.get_or_init(|| {
-            let path = Path::new(".env");
-            let mut dotenv = Dotenv::default();
-            match path.is_file().then(|| text::read_file(path)) {
-                Some(Ok(text)) => {
-                    for line in dotenvy::from_read_iter(text.as_bytes()) {
-                        match line {
-                            Ok(pair) => dotenv.pairs.push(pair),
-                            // dotenvy's own message quotes the line, key and all.
-                            Err(_) => {
-                                dotenv.problem = Some("a line is not of the form NAME=value".into())
-                            }
-                        }
-                    }
-                }
-                Some(Err(error)) => dotenv.problem = Some(error.to_string()),
-                None => {}
-            }
-            dotenv
+    fn dotenv_line(&self, name: &str) -> Option<&str> {
+        let sets_it = |line: &&str| {
+            line.split(['=', ':'])
+                .next()
+                .is_some_and(|key| key.trim_start_matches("export ").trim() == name)
+        };
+        self.dotenv().as_ref().ok()?.split(['\r', '\n']).map(str::trim).rfind(sets_it)
+    }
+
+    fn dotenv(&self) -> &Result<String, String> {
+        self.dotenv.get_or_init(|| match Path::new(".env") {
+            path if path.is_file() => text::read_file(path).map_err(|error| error.to_string()),
+            _ => Ok(String::new()),
         })
     }
 }
@@ -147,7 +145,7 @@ impl Endpoint {
             _ if !provider.needs_key => None,
             None => Some(format!(
                 "no API key for {name}: set {variable}, or put it in ./.env{}",
-                keys.dotenv_problem()
+                keys.dotenv_problem(provider)
             )),
             Some(_) if is_trusted => None,
             Some((variable, _)) => Some(format!(
@@ -156,13 +154,21 @@ impl Endpoint {
             )),
         };
 
+        let source = if keys.in_env(provider).is_some() { "" } else { " in ./.env" };
+        let key_origin = key.as_ref().map(|(variable, _)| format!("{variable}{source}"));
+        if let Some(origin) = key_origin.as_ref().filter(|_| {
+            key.iter().any(|(_, key)| !key.bytes().all(|byte| (b' '..=b'~').contains(&byte)))
+        }) {
+            fail!(BadConfig, "{origin} holds a character that no key has; copy it again");
+        }
+
         let mut headers = HeaderMap::new();
         if provider.api == Api::Anthropic {
             headers.insert("anthropic-version", HeaderValue::from_static(ANTHROPIC_VERSION));
         }
         let private = if is_trusted { private_headers(provider, key.as_ref()) } else { Vec::new() };
         for (header, value) in &private {
-            let subject = format!("cannot send the key or header '{header}'");
+            let subject = format!("cannot send the header '{header}'");
             let header = HeaderName::try_from(header.trim()).or_fail(Code::BadConfig, &subject)?;
             headers.insert(
                 header,
@@ -176,13 +182,19 @@ impl Endpoint {
             secrets: Secrets::new(
                 key.map(|(_, key)| key).into_iter().chain(provider.headers.values().cloned()),
             ),
+            key_origin: key_origin.filter(|_| is_trusted),
             client: Client::new(url, headers, cancel),
         })
     }
 
-    /// Servers quote a key that they reject.
+    /// Servers quote a key that they reject. The user is told where it came from instead.
     pub fn masked(&self, mut failure: Failure) -> Failure {
         failure.message = self.secrets.mask(failure.message);
+        if let Some(origin) =
+            self.key_origin.as_ref().filter(|_| failure.code == Code::Authentication)
+        {
+            failure.message += &format!(" (the key is {origin})");
+        }
         failure
     }
 }

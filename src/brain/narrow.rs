@@ -7,8 +7,18 @@ use serde_json::{Map, Value, json};
 
 const KEPT: &[&str] = &["type", "enum", "const", "description", "title", "required"];
 /// Keywords that give a value its shape, and that the providers do not take.
-const INEXPRESSIBLE: &[&str] =
-    &["patternProperties", "prefixItems", "allOf", "if", "dependentSchemas", "$dynamicRef"];
+const INEXPRESSIBLE: &[&str] = &[
+    "patternProperties",
+    "prefixItems",
+    "allOf",
+    "if",
+    "dependentSchemas",
+    "$dynamicRef",
+    "dependentRequired",
+    "dependencies",
+    "minProperties",
+    "unevaluatedProperties",
+];
 /// References are written out in place, which a recursive or explosive schema never finishes.
 const MAX_NODES: usize = 2000;
 const MAX_DEPTH: usize = 24;
@@ -52,10 +62,12 @@ impl<'a> Narrowing<'a> {
         let keywords =
             schema.as_object().filter(|_| self.nodes <= MAX_NODES && depth <= MAX_DEPTH)?;
         let has = |keyword: &&str| keywords.contains_key(*keyword);
-        if INEXPRESSIBLE.iter().any(has) {
+        // Each object is closed, so fields that a union adds to common ones would be shut out.
+        let extends_fields = has(&"properties") && ["anyOf", "oneOf", "$ref"].iter().any(has);
+        if extends_fields || INEXPRESSIBLE.iter().any(has) {
             return None;
         }
-        if let Some(reference) = schema["$ref"].as_str().filter(|_| !has(&"properties")) {
+        if let Some(reference) = schema["$ref"].as_str() {
             return self.narrow(self.root.pointer(reference.strip_prefix('#')?)?, depth + 1);
         }
         let mut narrowed = Map::new();

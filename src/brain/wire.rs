@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::{Effort, Model, Request};
 use crate::message::ToolSpec;
 
+const MAX_KEY_PARTS: usize = 64;
 const DEFAULT_MAX_TOKENS: u64 = 16_000;
 
 /// The user's wishes for every request of a run.
@@ -112,6 +113,7 @@ impl FromStr for BodyField {
         let (key, json) =
             text.split_once('=').context("expected KEY=JSON, such as temperature=0")?;
         let path: Vec<String> = key.split('.').map(Into::into).collect();
+        ensure!(path.len() <= MAX_KEY_PARTS, "the key has more than {MAX_KEY_PARTS} parts");
         ensure!(path.iter().all(|name| !name.is_empty()), "the key has an empty part");
         ensure!(
             !["messages", "input", "stream"].contains(&path[0].as_str()),

@@ -17,7 +17,6 @@ use crate::process::Level;
 #[command(args_override_self = true, max_term_width = 100)]
 pub struct Args {
     /// The words of the prompt. Piped input follows them, or is the prompt if there are none
-    #[arg(allow_negative_numbers = true)]
     pub prompt: Vec<String>,
     #[command(flatten)]
     pub input: InputArgs,

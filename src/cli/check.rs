@@ -29,6 +29,10 @@ pub fn typed_options(typed: &Args, configs: &[Config]) -> Result<()> {
         ],
     )?;
     needs(
+        ("--search", typed.input.search || is_configured("search")),
+        &[("--max-input", typed.input.max_input.is_some())],
+    )?;
+    needs(
         ("--shell or --verify", runs_commands),
         &[("--net", tools.net), ("--env", !tools.env.is_empty())],
     )

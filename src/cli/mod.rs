@@ -104,7 +104,8 @@ fn options_of(arguments: &[OsString]) -> &[OsString] {
 
 /// Clap's message and tips, on one line.
 fn explain(error: &clap::Error) -> String {
-    let text = error.to_string();
+    let text =
+        error.to_string().replace("number would be zero for non-zero type", "it must be 1 or more");
     let lines = text.trim_start_matches("error: ").lines().map(str::trim);
     let said = lines.take_while(|line| {
         !line.starts_with("Usage:") && !line.starts_with("For more information")

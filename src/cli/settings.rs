@@ -74,11 +74,12 @@ impl Settings {
 
     pub fn mode(&self) -> Mode {
         let Args { memory, records, .. } = &self.args;
+        let asks = !self.args.prompt.is_empty() || !self.args.input.file.is_empty();
         let modes = [
             (self.args.model.models, Mode::ListModels),
             (memory.show, Mode::Show),
             (memory.compact, Mode::Compact),
-            ((memory.undo || memory.reset) && self.args.prompt.is_empty(), Mode::Forget),
+            ((memory.undo || memory.reset) && !asks, Mode::Forget),
             (memory.chat, Mode::Chat),
             (records.each || records.filter.is_some(), Mode::Each),
         ];

@@ -68,6 +68,27 @@ impl Context {
     }
 }
 
+/// Puts a note in place of each image and PDF but those of the last prompt. False if there are none.
+pub fn leave_out_earlier_media(history: &mut History) -> bool {
+    const NOTE: &str = "an attachment was left out here";
+    let prompt = history.messages.iter().rposition(|message| message.is_prompt());
+    let earlier = history.messages.iter_mut().enumerate().filter(|(at, _)| Some(*at) != prompt);
+    let mut has_changed = false;
+    for (_, message) in earlier.filter(|(_, message)| message.media().next().is_some()) {
+        has_changed = true;
+        for block in &mut Arc::make_mut(message).content {
+            match block {
+                Block::Media(_) => *block = note(NOTE),
+                Block::ToolResult(result) => {
+                    (result.text, result.media) = (format!("{}\n[{NOTE}]", result.text), Vec::new())
+                }
+                _ => {}
+            }
+        }
+    }
+    has_changed
+}
+
 fn add_to_fingerprint(fingerprint: &mut Xxh3Default, message: &Message) {
     fingerprint.update(&[message.role as u8]);
     for block in &message.content {

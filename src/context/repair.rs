@@ -27,6 +27,15 @@ pub fn well_formed(history: &History) -> Vec<Arc<Message>> {
                     vec![note("the conversation begins")],
                 )));
             }
+            // Only a torn write leaves one of our own prompts like that, and it must not be obeyed now.
+            if speech.is_prompt()
+                && formed.last().is_some_and(|last| last.is_prompt() && last.time.is_some())
+            {
+                formed.push(Arc::new(Message::new(
+                    Role::User,
+                    vec![note("that request was interrupted; the next replaces it")],
+                )));
+            }
             formed.push(Arc::clone(&speech));
             formed.extend(speech.calls().map(|call| take_result(&mut answers, call)));
         }

@@ -7,6 +7,7 @@ use crate::session::History;
 pub const BYTES_PER_TOKEN: u64 = 4;
 /// What a chat template adds to each message.
 const FRAMING_TOKENS: u64 = 4;
+const MAX_OVERHEAD_TOKENS: u64 = 600;
 const IMAGE_TOKENS: u64 = 1600;
 /// Size says little about a PDF's pages, so past this the provider's count has to decide.
 const MAX_PDF_TOKENS: u64 = 30_000;
@@ -25,6 +26,8 @@ pub struct Sizes {
     messages: Vec<u64>,
     /// The index of the last prompt, if a turn is in progress.
     prompt: Option<usize>,
+    /// What the provider adds to every request, such as its own words on tools.
+    overhead: u64,
     /// Real tokens for each estimated one.
     factor: f64,
 }
@@ -36,13 +39,15 @@ impl Sizes {
             summary: history.summary.as_ref().map_or(0, String::len) as u64 / BYTES_PER_TOKEN,
             messages: history.messages.iter().map(|message| tokens(message)).collect(),
             prompt: history.messages.iter().rposition(|message| message.is_prompt()),
+            overhead: 0,
             factor: 1.0,
         }
     }
 
     /// Never lowers the estimate: some servers leave what they had cached out of their count.
     pub(super) fn calibrate(&mut self, estimated: u64, counted: u64) {
-        self.factor = (counted as f64 / estimated.max(1) as f64).max(1.0);
+        self.overhead = counted.saturating_sub(estimated).min(MAX_OVERHEAD_TOKENS);
+        self.factor = ((counted - self.overhead) as f64 / estimated.max(1) as f64).max(1.0);
     }
 
     /// The same sizes when no turn is in progress, and so no prompt is exempt from a summary.
@@ -55,7 +60,8 @@ impl Sizes {
     }
 
     pub fn total(&self) -> u64 {
-        self.scaled(self.preamble + self.summary + self.messages.iter().sum::<u64>())
+        self.overhead
+            + self.scaled(self.preamble + self.summary + self.messages.iter().sum::<u64>())
     }
 
     /// What no summary can shrink: the system prompt, the tools and the prompt.
@@ -65,7 +71,7 @@ impl Sizes {
 
     /// All the rest.
     pub fn history(&self) -> u64 {
-        self.total().saturating_sub(self.scaled(self.fixed()))
+        self.total().saturating_sub(self.overhead + self.scaled(self.fixed()))
     }
 
     pub fn summary(&self) -> u64 {

@@ -80,7 +80,7 @@ fn a_counted_size_replaces_a_lower_estimate() {
     let prefix = Context::new(&history(json!([prompt])), &model, "", &[]).prefix;
     let reply = json!({"role": "assistant", "content": "ok", "model": model.id(), "prefix": prefix, "usage": {"input_tokens": 312}});
     let total = Context::new(&history(json!([prompt, reply])), &model, "", &[]).sizes.total();
-    assert_eq!(total, 324);
+    assert_eq!(total, 316);
 }
 
 #[test]

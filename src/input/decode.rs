@@ -52,9 +52,10 @@ impl<R: Read> Decoder<'_, R> {
         let (_, _, had_errors) =
             decoder.decode_to_string(&self.bytes[..length], &mut self.text, length == 0);
         if !self.allows_nul && memchr::memchr(0, self.text.as_bytes()).is_some() {
+            let as_records = if name == "stdin" { "; if they end records, --each -0" } else { "" };
             fail!(
                 BadInput,
-                "{name} is binary: it has NUL bytes; for UTF-16 give --encoding utf-16le, for NUL-separated records --each -0"
+                "{name} is binary: it has NUL bytes; if it is UTF-16, give --encoding utf-16le{as_records}"
             );
         }
         if had_errors && !std::mem::replace(&mut self.has_warned, true) {

@@ -19,17 +19,18 @@ pub use stdin::Stdin;
 use crate::event::Observer;
 use crate::media::Media;
 use crate::message::{Block, Message, Role};
-use crate::outcome::Failure;
+use crate::outcome::{Failure, fail};
 use crate::text::delimit;
 
 /// More text than any known window holds. A larger `--window` raises it, up to the second.
 pub const USUAL_MAX_TEXT_BYTES: u64 = 16 << 20;
 pub const MAX_TEXT_BYTES: u64 = 64 << 20;
 
-/// Reads text, images and PDFs, within one limit on all the text.
+/// Reads text, images and PDFs, within one limit on all the text and one on the rest.
 pub struct Reader<'a> {
     pub decoding: Decoding,
     pub max_text_bytes: u64,
+    pub media_bytes: usize,
     pub observer: &'a dyn Observer,
 }
 
@@ -47,6 +48,12 @@ pub struct Prompt {
 impl Reader<'_> {
     pub fn file(&mut self, path: &Path) -> Result<Block> {
         let name = path.to_string_lossy();
+        if path.is_dir() {
+            fail!(
+                BadInput,
+                "{name} is a directory; attach its files, or let the model read it with --read"
+            );
+        }
         let file = File::open(path).with_context(|| name.clone().into_owned())?;
         Ok(match self.read(file, &name)? {
             Block::Text { text, .. } => {
@@ -67,7 +74,16 @@ impl Reader<'_> {
         read_up_to(Media::SIGNATURE_BYTES, &mut bytes)?;
         if Media::type_of(&bytes).is_some() {
             read_up_to(Media::MAX_BYTES, &mut bytes)?;
-            return Ok(Block::Media(Media::new(&bytes).with_context(|| name.to_owned())?));
+            let media = Media::new(&bytes).with_context(|| name.to_owned())?;
+            self.media_bytes += bytes.len();
+            if self.media_bytes > Media::MAX_BYTES {
+                fail!(
+                    InputTooLarge,
+                    "with {name}, the attachments pass {} MB in all; send fewer at a time",
+                    Media::MAX_BYTES / 1_000_000
+                );
+            }
+            return Ok(Block::Media(media));
         }
         let (mut decoder, mut text) = (
             self.decoding.of(Cursor::new(bytes).chain(source), name, self.observer),

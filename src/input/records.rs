@@ -47,7 +47,7 @@ impl<'a, R: Read> Records<'a, R> {
                 if self.framing.separator == '\n' && record.ends_with('\r') {
                     record.pop();
                 }
-                record.push('\n');
+                record.push(self.framing.separator);
                 (self.taken, lines) = (self.taken + end + 1, lines + 1);
                 continue;
             }
@@ -57,8 +57,7 @@ impl<'a, R: Read> Records<'a, R> {
                 break;
             }
         }
-        let ends_with_separator =
-            lines == self.framing.lines || (lines > 0 && record.ends_with('\n'));
+        let ends_with_separator = record.ends_with(self.framing.separator);
         let is_record = !record.is_empty();
         record.truncate(record.len() - usize::from(ends_with_separator));
         Ok(is_record.then_some(record))

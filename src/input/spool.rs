@@ -28,6 +28,9 @@ pub fn spool(mut decoder: Decoder<'_, impl Read>, max_bytes: u64) -> Result<(Fil
         is_in_line = text.chars().next_back().map_or(is_in_line, |last| last != '\n');
         file.write_all(text.as_bytes()).or_fail(Code::WriteFailed, subject)?;
     }
+    if bytes == 0 {
+        fail!(NoPrompt, "--search has nothing to search: stdin is empty");
+    }
     let read = |offset: u64, length: u64| {
         let mut part = vec![0; length as usize];
         file.read_exact_at(&mut part, offset).map(|()| String::from_utf8_lossy(&part).into_owned())

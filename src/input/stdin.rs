@@ -21,6 +21,10 @@ impl<'a> Stdin<'a> {
     pub fn new(cancel: &'a Cancel, observer: Option<&'a dyn Observer>) -> Self {
         Self { cancel, observer }
     }
+
+    pub fn has_input() -> bool {
+        rustix::io::ioctl_fionread(rustix::stdio::stdin()).is_ok_and(|bytes| bytes > 0)
+    }
 }
 
 impl Read for Stdin<'_> {

@@ -1,16 +1,17 @@
 //! Markdown for a terminal, styled as it streams.
 //!
 //! Text is shown a few words at a time, as soon as no emphasis or code span in it is still open.
-//! Only the markers change, so that the answer keeps its own lines, tables and indentation.
+//! Only the stars of an emphasis are hidden, so that what is copied off the screen is the answer.
 
 use std::ops::Range;
 
 use anstyle::{AnsiColor, Reset, Style};
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 /// A marker that is still open after this much text was a plain `*` or backtick.
 const MAX_HELD_BYTES: usize = 300;
 const CODE: Style = AnsiColor::Cyan.on_default();
+const BULLET: Style = AnsiColor::Blue.on_default();
 /// Put before the later parts of a line, so that a `-` or `#` there starts no block.
 const MID_LINE: &str = "x ";
 
@@ -19,6 +20,7 @@ pub struct Markdown {
     held: String,
     /// The style of the line in progress; `None` at the start of a line.
     line: Option<Style>,
+    is_indented_code: bool,
     /// The backticks or tildes that opened the code block in progress.
     fence: Option<String>,
 }
@@ -40,8 +42,7 @@ impl Markdown {
     /// As much of the unfinished line as later text cannot change.
     pub fn settled(&mut self) -> String {
         let is_overdue = self.held.len() > MAX_HELD_BYTES;
-        // Chinese and Japanese have no spaces to wait for.
-        let last_break = self.held.char_indices().rfind(|&(_, c)| c == ' ' || c >= '\u{3000}');
+        let last_break = self.held.char_indices().rfind(|&(_, c)| c == ' ' || is_ideographic(c));
         let end = if is_overdue {
             self.held.len()
         } else {
@@ -91,6 +92,18 @@ impl Markdown {
             return format!("{CODE}{text}{Reset}");
         }
         let (indent, words) = text.split_at(text.len() - text.trim_start().len());
+        let starts_item = words
+            .split(' ')
+            .next()
+            .is_some_and(|word| word.len() < 4 && word.ends_with(['-', '*', '.']));
+        self.is_indented_code = if is_mid_line {
+            self.is_indented_code
+        } else {
+            (indent.len() >= 4 || indent.contains('\t')) && !starts_item
+        };
+        if self.is_indented_code {
+            return text.into();
+        }
         let lead = if is_mid_line { MID_LINE } else { "" };
         let source = format!("{lead}{words}");
         let (mut shown, mut copied) = (format!("{indent}{base}"), lead.len());
@@ -105,61 +118,69 @@ impl Markdown {
 /// What to put in place of each marker of one line, in order. A heading changes `base`.
 fn restyle(source: &str, base: &mut Style) -> Vec<(Range<usize>, String)> {
     let (mut edits, mut styles) = (Vec::new(), Vec::new());
-    for (event, Range { start, end }) in
-        Parser::new_ext(source, Options::empty()).into_offset_iter()
-    {
+    for (event, span @ Range { start, end }) in Parser::new(source).into_offset_iter() {
         let current = styles.last().copied().unwrap_or(*base);
         match event {
-            Event::Start(Tag::Heading { level, .. }) => {
+            Event::Start(Tag::Heading { .. }) => {
                 *base = base.bold().underline();
-                edits.push((start..(start + level as usize + 1).min(end), base.to_string()));
+                edits.push((start..start, base.to_string()));
             }
-            Event::Start(Tag::Item) if source[start..].starts_with(['-', '*', '+']) => {
-                edits.push((start..start + 1, "•".into()))
+            Event::Start(Tag::Item) => {
+                let marker = source[start..].split(' ').next().unwrap_or_default();
+                edits.push((start..start + marker.len(), format!("{BULLET}{marker}{Reset}")));
             }
-            Event::Start(tag @ (Tag::Strong | Tag::Emphasis)) => {
+            Event::Start(tag @ (Tag::Strong | Tag::Emphasis)) if is_prose(source, span.clone()) => {
                 let (width, style) =
                     if tag == Tag::Strong { (2, current.bold()) } else { (1, current.italic()) };
                 styles.push(style);
                 edits.push((start..start + width, style.to_string()));
             }
-            Event::End(tag @ (TagEnd::Strong | TagEnd::Emphasis)) => {
+            Event::End(tag @ (TagEnd::Strong | TagEnd::Emphasis))
+                if is_prose(source, span.clone()) =>
+            {
                 styles.pop();
                 let width = if tag == TagEnd::Strong { 2 } else { 1 };
                 edits.push((end - width..end, format!("{Reset}{}", styles.last().unwrap_or(base))));
             }
-            Event::Code(code) => edits.push((start..end, format!("{CODE}{code}{Reset}{current}"))),
+            Event::Code(_) => {
+                edits.push((start..end, format!("{CODE}{}{Reset}{current}", &source[start..end])))
+            }
             _ => {}
-        }
-        // In `2*3*4` the stars are arithmetic, and hiding them would change the answer.
-        if let (Some(true), Some((range, replacement))) =
-            (is_arithmetic(source, start..end), edits.last_mut())
-            && source
-                .get(range.clone())
-                .is_some_and(|marker| marker.starts_with(['*', '_']) && range.start >= start)
-        {
-            replacement.push_str(&source[range.clone()]);
         }
     }
     edits
 }
 
-/// Whether an emphasis is glued to a word or number, or is a name like `__init__`.
-fn is_arithmetic(source: &str, span: Range<usize>) -> Option<bool> {
-    let is_glued = source[..span.start].ends_with(|c: char| c.is_ascii_alphanumeric() || c == ')');
-    let span = source.get(span)?;
-    Some((span.starts_with('*') && is_glued) || (span.starts_with("__") && !span.contains(' ')))
+/// Whether stars set off words. In `2*3*4` or `rm *.o *.a`, hiding them would change the answer.
+fn is_prose(source: &str, span: Range<usize>) -> bool {
+    let (before, after) =
+        (source[..span.start].trim_end_matches('*'), source[span.end..].trim_start_matches('*'));
+    let inner = source[span.clone()].trim_matches('*');
+    let is_gap = |c: char, marks: &str| c.is_whitespace() || is_ideographic(c) || marks.contains(c);
+    let is_quoted = |text: &str| {
+        text.trim_start_matches(['"', '“', '[', '(', '$'])
+            .starts_with(|c: char| c.is_alphanumeric() || c == '`')
+    };
+    source[span].starts_with('*')
+        && is_quoted(inner)
+        && !inner.ends_with(['/', '_', '-'])
+        && before.chars().next_back().is_none_or(|c| is_gap(c, "([|\"“—"))
+        && after.chars().next().is_none_or(|c| is_gap(c, ")]|\"”—.,:;!?"))
+}
+
+/// Chinese and Japanese have no spaces between words.
+fn is_ideographic(c: char) -> bool {
+    c >= '\u{3000}'
 }
 
 fn has_open_marker(words: &str) -> bool {
     let source = format!("{MID_LINE}{words}");
     Parser::new(&source).into_offset_iter().any(|(event, range)| {
         let opens = |(at, mark): (usize, &str)| {
-            let (before, after) = (&source[..range.start + at], &source[range.start + at + 1..]);
-            mark == "`" || (!after.starts_with(' ') && (mark == "*" || before.ends_with(' ')))
+            mark == "`" || !source[range.start + at + 1..].starts_with(' ')
         };
         matches!(event, Event::Text(_))
-            && source[range.clone()].match_indices(['`', '*', '_']).any(opens)
+            && source[range.clone()].match_indices(['`', '*']).any(opens)
     })
 }
 
@@ -182,13 +203,16 @@ mod tests {
 
     #[test]
     fn markers_become_styles_however_the_text_is_split() {
-        assert_eq!(shown("- a **b c** and `d e` - f"), "• a <b c> and <d e> - f");
-        assert_eq!(shown("## Title"), "<<Title>");
+        assert_eq!(shown("- a **b c** and `d e` - f"), "<-> a <b c> and <`d e`> - f");
+        assert_eq!(shown("## Title"), "<<## Title>");
     }
 
     #[test]
     fn code_and_arithmetic_keep_their_stars() {
         assert_eq!(shown("```c\n*p*q;\n```\n*a*"), "<```c>\n<*p*q;>\n<```>\n<a>");
-        assert_eq!(shown("2*3*4 in __init__").replace(['<', '>'], ""), "2*3*4 in __init__");
+        for plain in ["2*3*4 in __init__", "rm *.o *.a; ls foo* bar*", "(*) or (*)", "    *p* = 1"]
+        {
+            assert_eq!(shown(plain), plain);
+        }
     }
 }

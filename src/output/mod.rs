@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use anstyle::AnsiColor;
-use signal_hook::consts::SIGPIPE;
+use signal_hook::consts::{SIGINT, SIGPIPE};
 
 pub use records::{Answered, RecordObserver, RecordStyle};
 pub use streams::Terminals;
@@ -179,7 +179,7 @@ impl Output {
 
     /// Tells of something that went as asked.
     pub fn note(&self, text: &str) {
-        if self.traces {
+        if self.traces || self.terminals.stdin {
             self.state().streams.tell_line(trace::DIM, text);
         }
     }
@@ -213,8 +213,10 @@ impl Output {
     }
 
     fn print_error(&self, state: &mut State, label: &str, failure: &Failure) {
-        // A reader that has had enough, such as `head`, is nothing to remark on.
-        if failure.status() != Status::Interrupted(SIGPIPE) {
+        // A reader that has had enough, such as `head`, is nothing to remark on. Nor is Ctrl-C.
+        if self.terminals.stderr && failure.status() == Status::Interrupted(SIGINT) {
+            state.streams.tell_line(PLAIN, "");
+        } else if failure.status() != Status::Interrupted(SIGPIPE) {
             let request = failure
                 .request_id
                 .as_ref()

@@ -81,8 +81,11 @@ impl Output {
             (result.record, result.input) = (Some(*number), Some(input.as_str()));
             state.streams.print_json(&result);
         }
-        if let Some(failure) =
-            report.failure.as_ref().filter(|failure| failure.code != Code::ClaimFalse)
+        // A stdout that has failed is no fault of the record, and is reported once at the end.
+        if let Some(failure) = report
+            .failure
+            .as_ref()
+            .filter(|failure| failure.code != Code::ClaimFalse && state.stdout_failure.is_none())
         {
             self.print_error(state, &format!("record {number}: "), failure);
         }
@@ -102,6 +105,8 @@ impl Output {
     /// Shows what all the records took together.
     pub fn show_total(&self, total: &Report) {
         let started = self.state().started;
-        self.note(&trace::accounts(total, started.elapsed()));
+        if self.traces && total.usage.total_tokens() > 0 {
+            self.note(&trace::accounts(total, started.elapsed()));
+        }
     }
 }

@@ -162,7 +162,8 @@ pub fn sanitise(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     let mut safe = String::with_capacity(text.len());
-    for c in text.chars().filter(|&c| c != '\r') {
+    // A CRLF may arrive in two pieces.
+    for c in text.replace("\r\n", "\n").trim_end_matches('\r').chars() {
         match is_unsafe(c) {
             true => drop(write!(safe, "\\u{:04x}", c as u32)),
             false => safe.push(c),

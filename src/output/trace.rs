@@ -12,13 +12,16 @@ use crate::text::{one_line, shorten};
 
 pub const DIM: Style = Style::new().dimmed();
 const THINKING_LINES: usize = 5;
+/// A model's line can be a whole paragraph.
+const THINKING_BYTES: usize = 800;
 const DIFF_LINES: usize = 8;
 const LINE_BYTES: usize = 200;
 
 #[derive(Default)]
 pub struct Trace {
-    /// How many lines of this reply's thinking have ended; `None` before any is shown.
-    thinking_lines: Option<usize>,
+    /// How much of this reply's thinking has been shown.
+    thinking_lines: usize,
+    thinking_bytes: usize,
     is_in_thinking_line: bool,
 }
 
@@ -29,18 +32,23 @@ impl Trace {
             Event::Request => *self = Self::default(),
             // The thinking of many records at once would be a jumble.
             Event::Thinking(text) if label.is_empty() => self.think(text, streams),
-            Event::ToolCall(call) => note(&format!(
-                "[tool] {}({})",
-                call.name,
-                shorten(&call.input.to_string(), LINE_BYTES)
-            )),
-            Event::ToolResult(_, result) if result.is_error => {
-                note(&format!(
-                    "       failed: {}",
-                    shorten(result.text.lines().next_back().unwrap_or_default(), LINE_BYTES)
-                ));
+            Event::ToolCall(call) => {
+                // The change itself is shown once it has been made.
+                let input = if is_change(call) { &call.input["path"] } else { &call.input };
+                note(&format!("[tool] {}({})", call.name, shorten(&input.to_string(), LINE_BYTES)));
             }
-            Event::ToolResult(call, _) => show_change(call, streams),
+            Event::ToolResult(call, result) if result.is_error => {
+                let mut last_lines: Vec<_> = result
+                    .text
+                    .lines()
+                    .rev()
+                    .take(2)
+                    .map(|line| shorten(line, LINE_BYTES))
+                    .collect();
+                last_lines.reverse();
+                note(&format!("       {} failed: {}", call.name, last_lines.join(" ")));
+            }
+            Event::ToolResult(call, _) if is_change(call) => show_change(call, streams),
             Event::Retry { wait, reason, .. } => {
                 note(&format!("[retry in {:.1}s] {}", wait.as_secs_f64(), one_line(reason)))
             }
@@ -54,27 +62,32 @@ impl Trace {
     fn think(&mut self, text: &str, streams: &mut Streams) {
         for piece in text.split_inclusive('\n') {
             let is_blank_line = !self.is_in_thinking_line && piece.trim().is_empty();
-            if is_blank_line || self.thinking_lines >= Some(THINKING_LINES) {
+            if is_blank_line
+                || self.thinking_lines >= THINKING_LINES
+                || self.thinking_bytes > THINKING_BYTES
+            {
                 continue;
             }
+            let mark = if self.thinking_bytes == 0 { "💭 " } else { "" };
             streams.tell(
                 DIM,
-                &format!("{}{piece}", if self.thinking_lines.is_none() { "💭 " } else { "" }),
+                &format!("{mark}{}", shorten(piece, THINKING_BYTES - self.thinking_bytes)),
             );
             self.is_in_thinking_line = !piece.ends_with('\n');
-            *self.thinking_lines.get_or_insert(0) += usize::from(!self.is_in_thinking_line);
+            self.thinking_lines += usize::from(!self.is_in_thinking_line);
+            self.thinking_bytes += piece.len();
         }
     }
+}
+
+fn is_change(call: &ToolCall) -> bool {
+    call.name == "edit_file" || call.name == "write_file"
 }
 
 fn show_change(call: &ToolCall, streams: &mut Streams) {
     let lines =
         |field: &str| call.input[field].as_str().unwrap_or_default().lines().collect::<Vec<_>>();
-    let (mut old, mut new) = match call.name.as_str() {
-        "edit_file" => (lines("old"), lines("new")),
-        "write_file" => (Vec::new(), lines("content")),
-        _ => return,
-    };
+    let (mut old, mut new) = (lines("old"), [lines("new"), lines("content")].concat());
     // The lines around a change are there only to make it unique.
     while !old.is_empty() && old.last() == new.last() {
         old.pop();

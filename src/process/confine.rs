@@ -1,13 +1,14 @@
 //! Both levels: Landlock closes the file system, and seccomp the ways around it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use landlock::{
-    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
-    Scope, path_beneath_rules,
+    ABI, Access, AccessFs, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
+    RulesetCreatedAttr, Scope,
 };
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
@@ -26,6 +27,7 @@ const F_SETOWN_EX: i32 = 15;
 /// Restricts this process, and all that it starts, for good.
 pub fn confine(policy: &Policy) -> Result<()> {
     restrict_files(policy).context("Landlock needs Linux 6.2 or later, and has to be enabled")?;
+    close_inherited_descriptors()?;
     // Landlock has set `no_new_privs`, so not even root regains these by running a program.
     let none = CapabilitySet::empty();
     rustix::thread::set_capabilities(
@@ -33,6 +35,16 @@ pub fn confine(policy: &Policy) -> Result<()> {
         CapabilitySets { effective: none, permitted: none, inheritable: none },
     )?;
     restrict_system_calls(policy).context("cannot install a seccomp filter")
+}
+
+/// What the caller of nanocode left open, such as `3>log`, is past the reach of any rule.
+#[expect(unsafe_code, reason = "rustix does not wrap close_range")]
+fn close_inherited_descriptors() -> Result<()> {
+    // SAFETY: the descriptors are only marked, and stay open until the next program starts.
+    let result =
+        unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
+    anyhow::ensure!(result == 0, std::io::Error::last_os_error());
+    Ok(())
 }
 
 fn required() -> Ruleset {
@@ -44,19 +56,28 @@ fn restrict_files(policy: &Policy) -> Result<()> {
     let shared_memory = policy.has_own_shared_memory().then(|| Policy::SHARED_MEMORY.into());
     let writable =
         policy.writable.iter().cloned().chain(shared_memory).chain(DEVICES.map(Into::into));
-    required()
+    let readable = policy.readable.iter().cloned().chain(open_parts_of_proc(policy));
+    let mut rules = required()
         .handle_access(AccessFs::from_all(OLDEST_LANDLOCK))?
         // Where the kernel lacks the later rights, seccomp takes over.
         .set_compatibility(CompatLevel::BestEffort)
         .handle_access(all)?
         .scope(Scope::from_all(NEWEST_LANDLOCK))?
-        .create()?
-        .add_rules(path_beneath_rules(
-            policy.readable.iter().chain(&open_parts_of_proc(policy)),
-            read,
-        ))?
-        .add_rules(path_beneath_rules(writable, all))?
-        .restrict_self()?;
+        .create()?;
+    for (path, access) in readable.map(|path| (path, read)).chain(writable.map(|path| (path, all)))
+    {
+        // A link here would be an earlier command's, made to widen the grant.
+        if let Ok(place) = openat2(
+            CWD,
+            path,
+            OFlags::PATH | OFlags::CLOEXEC,
+            Mode::empty(),
+            ResolveFlags::NO_SYMLINKS,
+        ) {
+            rules = rules.add_rule(PathBeneath::new(place, access))?;
+        }
+    }
+    rules.restrict_self()?;
     Ok(())
 }
 
@@ -75,7 +96,10 @@ fn open_parts_of_proc(policy: &Policy) -> Vec<PathBuf> {
     ];
     match policy.level {
         Level::Strict => vec!["/proc".into()],
-        _ => facts.iter().map(|name| format!("/proc/{name}").into()).collect(),
+        _ => facts
+            .iter()
+            .filter_map(|name| Path::new("/proc").join(name).canonicalize().ok())
+            .collect(),
     }
 }
 

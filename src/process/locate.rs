@@ -19,9 +19,9 @@ pub fn locate(program: &str) -> Option<PathBuf> {
 }
 
 /// The program, and each argument that names a file: it may be an interpreter's script.
-pub fn files_run_by(command: &[String]) -> impl Iterator<Item = PathBuf> {
-    let arguments = command.iter().skip(1).map(PathBuf::from).filter(|path| path.is_file());
-    command.first().and_then(|program| locate(program)).into_iter().chain(arguments)
+pub fn files_run_by(command: &[String], directory: &Path) -> Vec<PathBuf> {
+    let named = command.iter().map(|word| directory.join(word)).filter(|path| path.is_file());
+    command.first().and_then(|program| locate(program)).into_iter().chain(named).collect()
 }
 
 /// Where `path` leads, and each link on the way there: replacing any of them replaces the file.

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::text::read_file;
+
 #[rustfmt::skip]
 const SYSTEM: &[&str] = &[
     "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/sys", "/nix", "/gnu", "/snap",
@@ -80,12 +82,16 @@ impl Policy {
     pub const SHARED_MEMORY: &str = "/dev/shm";
 
     pub fn new(level: Level, grants: &Grants, scratch: &Path, stand_in: PathBuf) -> Self {
+        let system = SYSTEM.iter().filter_map(|path| Path::new(path).canonicalize().ok());
         let mut policy = Self {
             level,
             net: grants.net,
-            readable: SYSTEM.iter().map(Into::into).chain(toolchains()).collect(),
+            readable: system
+                .chain(toolchains())
+                .chain(linked_repository(&grants.directory))
+                .collect(),
             writable: vec![scratch.into()],
-            read_only: grants.protected.clone(),
+            read_only: [&grants.protected[..], &[grants.directory.join(".git")]].concat(),
             hidden: Vec::new(),
             stand_in,
         };
@@ -97,6 +103,8 @@ impl Policy {
             }
         }
         policy.read_only.retain(|path| grants.write && path.starts_with(&grants.directory));
+        policy.read_only.sort();
+        policy.read_only.dedup();
         policy
     }
 
@@ -111,16 +119,12 @@ impl Policy {
 
     /// Finds the `.env` files and the repositories below `directory`.
     fn survey(&mut self, directory: &Path, named: &[PathBuf]) {
-        let entries: Vec<_> = directory.read_dir().into_iter().flatten().flatten().collect();
-        // Downloads and build products are most of a tree, and hold nothing of the user's.
-        let is_cache = entries.iter().any(|entry| entry.file_name() == "CACHEDIR.TAG")
-            || directory.ends_with("node_modules");
-        for entry in entries {
+        for entry in directory.read_dir().into_iter().flatten().flatten() {
             let name = entry.file_name();
             if name == ".git" {
                 self.read_only.extend(super::links_and_target(&entry.path()));
             } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                if !is_cache {
+                if !is_generated(&entry.path()) {
                     self.survey(&entry.path(), named);
                 }
             } else if is_dotenv(&name.to_string_lossy()) {
@@ -129,6 +133,23 @@ impl Policy {
             }
         }
     }
+}
+
+/// Downloads and build products are most of a tree, and hold nothing of the user's.
+fn is_generated(directory: &Path) -> bool {
+    let is = |name, proof| directory.ends_with(name) && directory.join(proof).exists();
+    directory.ends_with("node_modules") || is("target", "CACHEDIR.TAG") || is(".venv", "pyvenv.cfg")
+}
+
+/// In a linked worktree or a submodule, `.git` is a file that names the repository.
+fn linked_repository(directory: &Path) -> Option<PathBuf> {
+    let own =
+        directory.join(read_file(&directory.join(".git")).ok()?.strip_prefix("gitdir:")?.trim());
+    let common = own.join(read_file(&own.join("commondir")).unwrap_or_default().trim());
+    common
+        .canonicalize()
+        .ok()
+        .filter(|found| found.join("HEAD").is_file() && found.join("objects").is_dir())
 }
 
 fn is_dotenv(name: &str) -> bool {
@@ -160,10 +181,12 @@ fn toolchains() -> Vec<PathBuf> {
             _ => paths.push(place),
         }
     }
-    paths.extend(
-        std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-            .filter(|path| path.is_absolute()),
-    );
+    for programs in std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+        .filter(|path| path.is_absolute())
+    {
+        let is_virtual_env = programs.with_file_name("pyvenv.cfg").is_file();
+        paths.push(if is_virtual_env { programs.join("..") } else { programs });
+    }
     let existing = paths.into_iter().filter_map(|path| path.canonicalize().ok());
     existing.filter(|path| !home.starts_with(path)).collect()
 }

@@ -16,8 +16,8 @@ use tempfile::TempDir;
 use super::policy::{Policy, toolchain_variables};
 use super::{Bounds, Environment, Finished, Grants, Level};
 use crate::cancel::Cancel;
-use crate::outcome::{Code, OrFail, fail};
-use crate::text::{one_line, read_file};
+use crate::outcome::{Code, OrFail, Refusal, fail};
+use crate::text::one_line;
 
 const HELPER: &str = "nanocode-sandbox";
 const CANNOT_RUN: u8 = 126;
@@ -28,7 +28,11 @@ pub struct Sandbox {
     level: Level,
     environment: Environment,
     writes: bool,
-    /// Holds the policy, out of the commands' reach, and their scratch directory.
+    /// As JSON, for the helper's stdin. In a file, a command might reach it.
+    policy: Vec<u8>,
+    /// Protected paths that no mount can guard, for they do not exist.
+    reserved: Vec<PathBuf>,
+    /// Holds the commands' scratch directory.
     private: TempDir,
 }
 
@@ -45,7 +49,14 @@ impl Sandbox {
             builder.prefix("nanocode-").permissions(fs::Permissions::from_mode(0o700)).tempdir();
         let private = private
             .or_fail(Code::SandboxUnavailable, "cannot make a temporary directory (TMPDIR)")?;
-        let mut sandbox = Self { level, environment, writes: grants.write, private };
+        let mut sandbox = Self {
+            level,
+            environment,
+            writes: grants.write,
+            policy: Vec::new(),
+            reserved: Vec::new(),
+            private,
+        };
         let Err(cause) = sandbox.prepare(grants, cancel) else { return Ok(sandbox) };
         cancel.check()?;
         sandbox.level = Level::Basic;
@@ -65,13 +76,26 @@ impl Sandbox {
             Level::Strict | Level::Basic => self.helper(shell),
         };
         command.arg("-c").arg(format!("exec 2>&1; {script}"));
-        super::run(command, b"", bounds)
+        let vacant: Vec<_> =
+            self.reserved.iter().filter(|path| path.symlink_metadata().is_err()).collect();
+        let mut finished = super::run(command, &self.policy, bounds);
+        for path in vacant.into_iter().filter(|path| path.symlink_metadata().is_ok()) {
+            let aside = path.with_added_extension(format!("refused-{:08x}", fastrand::u32(..)));
+            fs::rename(path, &aside)?;
+            finished = finished.and(Err(Refusal(format!(
+                "{} is protected; what the command put there was moved to {}",
+                path.display(),
+                aside.display()
+            ))
+            .into()));
+        }
+        finished
     }
 
     fn helper(&self, shell: &str) -> Command {
         let (mut command, scratch) =
             (self.environment.command("/proc/self/exe"), self.place("tmp"));
-        command.arg0(HELPER).arg(self.place("policy.json")).arg(shell);
+        command.arg0(HELPER).arg(shell);
         command.envs(toolchain_variables()).env("HOME", &scratch).env("TMPDIR", &scratch);
         for below_real_home in [
             "XDG_CACHE_HOME",
@@ -88,7 +112,7 @@ impl Sandbox {
         command
     }
 
-    fn prepare(&self, grants: &Grants, cancel: &Cancel) -> Result<()> {
+    fn prepare(&mut self, grants: &Grants, cancel: &Cancel) -> Result<()> {
         if self.level == Level::Off {
             return Ok(());
         }
@@ -96,8 +120,10 @@ impl Sandbox {
         let (scratch, stand_in) = (self.place("tmp"), self.place("hidden"));
         fs::create_dir_all(&scratch)?;
         fs::write(&stand_in, STAND_IN)?;
-        let policy = Policy::new(self.level, grants, &scratch.canonicalize()?, stand_in);
-        fs::write(self.place("policy.json"), serde_json::to_vec(&policy)?)?;
+        let policy =
+            Policy::new(self.level, grants, &scratch.canonicalize()?, stand_in.canonicalize()?);
+        self.policy = serde_json::to_vec(&policy)?;
+        self.reserved = if self.level == Level::Strict { policy.read_only } else { Vec::new() };
         let probe = self.run("", Bounds { timeout: PROBE_TIMEOUT, max_output: 1000, cancel })?;
         let reason = |complaint: String| {
             if probe.stderr.is_empty() { complaint } else { probe.stderr.clone() }
@@ -118,15 +144,14 @@ impl Sandbox {
 )]
 pub fn become_helper_if_asked() {
     let mut arguments = std::env::args_os();
-    let (Some(true), Some(policy), Some(shell)) =
-        (arguments.next().map(|name| name == HELPER), arguments.next(), arguments.next())
+    let Some(shell) = arguments.next().filter(|name| name == HELPER).and_then(|_| arguments.next())
     else {
         return;
     };
     let mut command = Command::new(shell);
     command.args(arguments);
-    let policy = read_file(policy.as_ref()).map_err(Into::into);
-    let code = policy.and_then(|text| enforce(&serde_json::from_str(&text)?, command));
+    let policy = serde_json::from_reader(std::io::stdin().lock()).map_err(Into::into);
+    let code = policy.and_then(|policy| enforce(&policy, command));
     std::process::exit(
         code.inspect_err(|error| eprintln!("{error:#}")).unwrap_or(CANNOT_RUN).into(),
     )
@@ -135,6 +160,14 @@ pub fn become_helper_if_asked() {
 #[cfg(target_os = "linux")]
 fn enforce(policy: &Policy, mut command: Command) -> Result<u8> {
     use super::{confine::confine, isolate};
+    // These were canonical, and a command may since have put a link in the place of one.
+    for path in policy.writable.iter().chain([&policy.stand_in]) {
+        anyhow::ensure!(
+            path.canonicalize().is_ok_and(|real| real == *path),
+            "{} has been removed or replaced",
+            path.display()
+        );
+    }
     if policy.level == Level::Strict {
         return isolate::in_namespaces(policy, || {
             confine(policy)?;

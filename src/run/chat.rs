@@ -39,6 +39,8 @@ impl Run<'_> {
         let mut chat =
             Chat { run: self, outfit: &outfit, agent: outfit.agent(self), session, prompt };
         let mut lines = Lines::open(self)?;
+        // As in a shell script, the last turn decides how a piped chat ends.
+        let mut status = Status::Ok;
         loop {
             let line = match opening.take().map_or_else(|| lines.next(), |words| Ok(Some(words))) {
                 Ok(line) => line,
@@ -46,10 +48,10 @@ impl Run<'_> {
             };
             match line.as_deref().map(str::trim) {
                 None | Some("/q" | "/quit" | "/exit" | "exit" | "quit") => {
-                    return Ok(Ending::Status(Status::Ok));
+                    return Ok(Ending::Status(status));
                 }
                 Some("") => continue,
-                Some("/help" | "/?") => self.output.note(COMMANDS),
+                Some(word) if is_unknown_command(word) => self.output.note(COMMANDS),
                 Some(line) => {
                     self.output.begin_turn();
                     let report = chat.turn(line).unwrap_or_else(Report::failed);
@@ -63,10 +65,20 @@ impl Run<'_> {
                     }
                     self.cancel.check()?;
                     self.output.end_turn(&report);
+                    if !self.output.terminals.stdin {
+                        status = report.status();
+                    }
                 }
             }
         }
     }
+}
+
+/// `/etc/hosts?` is a question.
+fn is_unknown_command(line: &str) -> bool {
+    let is_command =
+        line.strip_prefix('/').is_some_and(|name| name.chars().all(char::is_alphabetic));
+    is_command && !["/undo", "/reset", "/compact"].contains(&line)
 }
 
 impl Chat<'_> {

@@ -14,6 +14,8 @@ use crate::output::{Answered, Output, RecordObserver, RecordStyle};
 
 /// How many records each worker may get ahead of the one that holds up the output.
 const LEAD: u64 = 16;
+/// After this many records in a row, the server counts as down.
+const MAX_UNREACHABLE: u32 = 16;
 
 /// The records still to come, and how many have been handed out.
 struct Source<'a> {
@@ -37,6 +39,8 @@ struct Tally {
     total: Report,
     held: u64,
     did_not_hold: u64,
+    /// How many records in a row could not reach the server.
+    unreachable: u32,
     first_failure: Option<Status>,
     /// The status of the record that ended the run.
     fatal: Option<Status>,
@@ -46,6 +50,7 @@ impl Run<'_> {
     pub fn each(&self) -> Result<Ending> {
         let (settings, output) = (self.settings, self.output);
         let (prompt, _) = self.prompt()?;
+        self.require_session_file()?;
         let mut shared = self.load_session(settings.reach())?;
         shared.release();
         let outfit = self.outfit(&mut shared, None)?;
@@ -54,6 +59,10 @@ impl Run<'_> {
         if !settings.args.output.dry_run {
             total = agent.prepare(&mut shared, output);
             total.failure.take().map_or(Ok(()), Err)?;
+        }
+
+        if output.terminals.stdin {
+            output.note("reading records from the terminal; Ctrl-D ends them");
         }
 
         // Stops the reading alone, so that requests that are already paid for can finish.
@@ -70,7 +79,7 @@ impl Run<'_> {
         });
         let style = RecordStyle {
             separator: settings.framing().separator,
-            filters: settings.args.records.filter.is_some(),
+            filters: settings.args.records.filter.is_some() && !settings.args.output.dry_run,
         };
         let tally = Tally { total, ..Tally::default() };
         let sink = Mutex::new(Sink { output, style, waiting: BTreeMap::new(), printed: 0, tally });
@@ -91,7 +100,7 @@ impl Run<'_> {
                     Ok(()) => outfit.ask(
                         &agent,
                         &mut shared.clone(),
-                        prompt.with_record(&record),
+                        prompt.with_record(&record.replace('\0', "\n")),
                         &observer,
                     ),
                 };
@@ -161,6 +170,14 @@ impl Sink<'_> {
             self.printed += 1;
             self.tally.count(&answered.report);
             self.output.print_record(&answered, self.style, self.tally.fatal.is_some());
+            // No later answer will be printed. Past `--max-cost` they are paid for, and may be cached.
+            if let Some(failure) = answered
+                .report
+                .failure
+                .filter(|failure| self.tally.fatal.is_some() && failure.code != Code::MaxCost)
+            {
+                agent.cancel.cancel(failure);
+            }
         }
         self.output.show_progress(self.printed, agent.budget.spent_usd());
         self.printed > before
@@ -169,10 +186,15 @@ impl Sink<'_> {
 
 impl Tally {
     fn count(&mut self, report: &Report) {
+        let is_unreachable =
+            report.failure.as_ref().is_some_and(|failure| failure.code == Code::Network);
+        self.unreachable = if is_unreachable { self.unreachable + 1 } else { 0 };
         match &report.failure {
             None => self.held += u64::from(report.answer.is_some()),
             Some(failure) if failure.code == Code::ClaimFalse => self.did_not_hold += 1,
-            Some(failure) if is_fatal(failure) => self.fatal = Some(failure.status()),
+            Some(failure) if is_fatal(failure) || self.unreachable == MAX_UNREACHABLE => {
+                self.fatal = Some(failure.status())
+            }
             Some(failure) => drop(self.first_failure.get_or_insert(failure.status())),
         }
     }

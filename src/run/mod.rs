@@ -17,7 +17,8 @@ pub use signals::watch_signals;
 use crate::agent::{DEFAULT_SYSTEM_PROMPT, Report, Window};
 use crate::cancel::Cancel;
 use crate::cli::{Mode, Settings};
-use crate::input::{MAX_TEXT_BYTES, Prompt, Reader, USUAL_MAX_TEXT_BYTES};
+use crate::event::{Concern, Observer};
+use crate::input::{MAX_TEXT_BYTES, Prompt, Reader, Stdin, USUAL_MAX_TEXT_BYTES};
 use crate::outcome::{Status, fail};
 use crate::output::Output;
 use crate::session::{Access, Reach, Session};
@@ -53,7 +54,7 @@ pub fn run(settings: &Settings, output: &Output, cancel: &Cancel) -> Result<Endi
 impl Run<'_> {
     fn show(&self) -> Result<Ending> {
         self.require_session_file()?;
-        let mut session = self.open_session(Access::Read)?;
+        let mut session = self.open_session(Access::Peek)?;
         session.load(Reach::Everything, self.output)?;
         session.release();
         let system =
@@ -65,6 +66,9 @@ impl Run<'_> {
     fn forget(&self) -> Result<Report> {
         if self.settings.args.memory.undo {
             self.require_session_file()?;
+        }
+        if !self.settings.args.input.no_stdin && Stdin::has_input() {
+            self.output.warn(Concern::StdinUnread, "stdin was not read: after --undo or --reset, a prompt needs words in the arguments");
         }
         let mut session = self.load_session(Reach::Last(0))?;
         session.save()?;
@@ -81,11 +85,11 @@ impl Run<'_> {
 
     /// The session, with what the options ask of it applied but not yet saved.
     fn load_session(&self, reach: Reach) -> Result<Session> {
-        let (args, is_shared) = (&self.settings.args, self.settings.mode() == Mode::Each);
-        let mut session = self.open_session(if args.output.dry_run || is_shared {
-            Access::Read
-        } else {
-            Access::Append
+        let args = &self.settings.args;
+        let mut session = self.open_session(match self.settings.mode() {
+            _ if args.output.dry_run => Access::Peek,
+            Mode::Each => Access::Read,
+            _ => Access::Append,
         })?;
         if args.memory.undo {
             session.undo();
@@ -123,8 +127,12 @@ impl Run<'_> {
         let settings = self.settings;
         let fits = Window::new(self.catalog.named_window()).max_bytes();
         let max_text_bytes = fits.unwrap_or(USUAL_MAX_TEXT_BYTES).min(MAX_TEXT_BYTES);
-        let mut reader =
-            Reader { decoding: settings.decoding(), max_text_bytes, observer: self.output };
+        let mut reader = Reader {
+            decoding: settings.decoding(),
+            max_text_bytes,
+            media_bytes: 0,
+            observer: self.output,
+        };
         let prompt = Prompt {
             words: settings.words.clone(),
             instruction: settings.expect.instruction(),

@@ -204,7 +204,9 @@ impl<'a> Catalog<'a> {
     }
 
     fn no_model(&self) -> Failure {
-        Failure::new(Code::NoModel, format!("{WAYS_TO_START}{}", self.keys.dotenv_problem()))
+        let mut problems = self.providers.iter().map(|provider| self.keys.dotenv_problem(provider));
+        let problem = problems.find(|problem| !problem.is_empty()).unwrap_or_default();
+        Failure::new(Code::NoModel, format!("{WAYS_TO_START}{problem}"))
     }
 
     fn model(&self, id: &str) -> Result<Model> {

@@ -7,7 +7,7 @@ use std::os::unix::fs::FileExt;
 use super::record::BYTE_ORDER_MARK;
 
 const BLOCK_BYTES: u64 = 64 << 10;
-const MAX_LINE_BYTES: u64 = 512 << 20;
+pub const MAX_LINE_BYTES: u64 = 512 << 20;
 
 pub struct LinesBackward<'a> {
     file: &'a File,

@@ -3,25 +3,26 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::ops::ControlFlow;
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::lines::LinesBackward;
+use super::lines::{LinesBackward, MAX_LINE_BYTES};
 use super::record::{BYTE_ORDER_MARK, Flaw, HEADER, Record, VERSION};
 use crate::cancel::{Cancel, PATIENCE};
 use crate::event::{Concern, Observer};
 use crate::outcome::{Code, Failure, OrFail, fail};
+use crate::text::{FileCursor, shell_word};
 
 const LOCK_TIMEOUT: Duration = Duration::from_secs(600);
-/// How much of the start of a file is read to tell what kind of file it is.
-const OPENING_BYTES: u64 = 4096;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
+    /// Reads what is there, without waiting for a turn in progress.
+    Peek,
     Read,
     Append,
 }
@@ -61,9 +62,9 @@ impl Log {
             };
             lock(&file, path, access, cancel, observer)?;
             // An editor may have replaced the file while this run waited for the lock.
-            let locked = file.metadata().or_fail(Code::WriteFailed, &subject)?;
-            if fs::metadata(path).is_ok_and(|named| named.ino() == locked.ino()) {
-                break (file, locked.len());
+            let length = file.metadata().or_fail(Code::WriteFailed, &subject)?.len();
+            if is_at(&file, path) {
+                break (file, length);
             }
         };
         let mut log = Self {
@@ -89,12 +90,15 @@ impl Log {
     ) -> Result<()> {
         let mut lines = LinesBackward::new(&self.file, self.length);
         while let Some((start, line)) = lines.next().map_err(|error| self.unreadable(&error))? {
-            if !line.trim_ascii().is_empty()
-                && visit(line, self.length - start)
-                    .map_err(|flaw| self.explain(flaw, start))?
-                    .is_break()
-            {
-                break;
+            if line.trim_ascii().is_empty() {
+                continue;
+            }
+            match visit(line, self.length - start) {
+                Ok(ControlFlow::Continue(())) => {}
+                Ok(ControlFlow::Break(())) => break,
+                Err(flaw) => {
+                    return Err(self.explain(later_version(lines).unwrap_or(flaw), start).into());
+                }
             }
         }
         Ok(())
@@ -117,7 +121,12 @@ impl Log {
                 copy.sync_data()?;
                 self.file.set_len(self.length)
             });
-            moved.or_fail(Code::WriteFailed, format!("cannot write {}", aside.display()))?;
+            let subject = format!(
+                "delete the incomplete last line of {}, which cannot be moved to {}",
+                self.path.display(),
+                aside.display()
+            );
+            moved.or_fail(Code::WriteFailed, subject)?;
             fate = format!("it was moved to {}", aside.display());
         }
         let message = format!("the last line of {} is incomplete; {fate}", self.path.display());
@@ -148,6 +157,13 @@ impl Log {
 
     pub fn sync(&mut self) -> Result<()> {
         self.file.sync_data().map_err(|error| self.unwritable(&error))?;
+        if !is_at(&self.file, &self.path) {
+            fail!(
+                WriteFailed,
+                "{} was replaced or removed during this turn, which is therefore not in it; run it again",
+                self.path.display()
+            );
+        }
         if std::mem::take(&mut self.is_new) {
             // Not every directory can be opened, nor does every file system sync one.
             let _ = File::open(self.path.with_file_name(".")).and_then(|parent| parent.sync_all());
@@ -163,18 +179,30 @@ impl Log {
     }
 
     fn check_opening(&self) -> Result<(), Failure> {
-        let mut opening = vec![0; self.length.min(OPENING_BYTES) as usize];
-        self.file.read_exact_at(&mut opening, 0).map_err(|error| self.unreadable(&error))?;
-        if encoding_rs::Encoding::for_bom(&opening).is_some_and(|(_, length)| length == 2) {
-            return Err(self.explain(Flaw::NotJson("it is UTF-16; save it as UTF-8".into()), 0));
+        let not_json = |cause: &str| Err(self.explain(Flaw::NotJson(cause.into()), 0));
+        let mut file =
+            BufReader::new(FileCursor::new(&self.file).take(self.length.min(MAX_LINE_BYTES)));
+        let opening = file.fill_buf().map_err(|error| self.unreadable(&error))?;
+        let text = opening.strip_prefix(BYTE_ORDER_MARK).unwrap_or(opening).trim_ascii_start();
+        match text {
+            [] | [b'{', ..] => {}
+            [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => {
+                return not_json("it is UTF-16; save it as UTF-8");
+            }
+            [b'[', ..] => return not_json("a JSON array, which jq -c '.[]' converts"),
+            _ => return not_json("expected `{`"),
         }
-        let text = opening.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&opening).trim_ascii_start();
-        match memchr::memchr(b'\n', text) {
-            Some(end) => Record::parse(&text[..end]).map(drop),
-            None if text.first().is_none_or(|&first| first == b'{') => Ok(()),
-            None => Err(Flaw::NotJson("expected `{`".into())),
+        let (start, mut line) = (opening.len() - text.len(), Vec::new());
+        file.consume(start);
+        file.read_until(b'\n', &mut line).map_err(|error| self.unreadable(&error))?;
+        match line.trim_ascii() {
+            torn if torn.is_empty()
+                || (!line.ends_with(b"\n") && HEADER.as_bytes().starts_with(torn)) =>
+            {
+                Ok(())
+            }
+            line => Record::parse(line).map(drop).map_err(|flaw| self.explain(flaw, start as u64)),
         }
-        .map_err(|flaw| self.explain(flaw, 0))
     }
 
     fn check_ending(&mut self) -> Result<(), Failure> {
@@ -182,12 +210,7 @@ impl Log {
         let (start, last) =
             lines.next().map_err(|error| self.unreadable(&error))?.unwrap_or_default();
         self.ends_in_newline = start == self.length;
-        if !last.trim_ascii().is_empty()
-            && let Err(flaw @ Flaw::NotJson(_)) = Record::parse(last)
-        {
-            if !HEADER.as_bytes().starts_with(last) && self.locate(start).is_first {
-                return Err(self.explain(flaw, start));
-            }
+        if !last.trim_ascii().is_empty() && matches!(Record::parse(last), Err(Flaw::NotJson(_))) {
             (self.torn, self.length, self.ends_in_newline) = (last.into(), start, true);
         }
         Ok(())
@@ -211,7 +234,8 @@ impl Log {
             Flaw::NotJson(cause) | Flaw::NotARecord(cause) => (
                 Code::SessionDamaged,
                 format!(
-                    "{path} is damaged at line {line}: {cause}; correct that line, or delete it with sed -i.bak {line}d"
+                    "{path} is damaged at line {line}: {cause}; correct that line, or delete it with sed -i.bak {line}d {}",
+                    shell_word(&path.to_string())
                 ),
             ),
         };
@@ -221,7 +245,7 @@ impl Log {
     /// Counts lines from the top, which only an error or a torn line is worth.
     fn locate(&self, start: u64) -> Place {
         let mut place = Place { line: 1, is_first: true };
-        let mut before = BufReader::new(crate::text::FileCursor::new(&self.file).take(start));
+        let mut before = BufReader::new(FileCursor::new(&self.file).take(start));
         while let Ok(bytes @ [_, ..]) = before.fill_buf() {
             place.line += memchr::memchr_iter(b'\n', bytes).count();
             place.is_first = place.is_first && !bytes.iter().any(u8::is_ascii_graphic);
@@ -244,10 +268,30 @@ impl Log {
     }
 }
 
+/// What looks like damage may be the record of a later release, as the checkpoint before it tells.
+fn later_version(mut earlier: LinesBackward<'_>) -> Option<Flaw> {
+    while let Some((_, line)) = earlier.next().ok()? {
+        match Record::may_hold_setup(line).then(|| Record::parse(line)) {
+            Some(Err(flaw @ Flaw::TooNew(_))) => return Some(flaw),
+            Some(Ok(Record::Checkpoint { .. })) => break,
+            _ => {}
+        }
+    }
+    None
+}
+
 struct Place {
     line: usize,
     /// Only blank lines come before it.
     is_first: bool,
+}
+
+fn is_at(file: &File, path: &Path) -> bool {
+    let identity = |found: fs::Metadata| (found.dev(), found.ino());
+    fs::metadata(path)
+        .ok()
+        .map(identity)
+        .is_some_and(|named| file.metadata().ok().map(identity) == Some(named))
 }
 
 fn lock(
@@ -262,6 +306,7 @@ fn lock(
     loop {
         match if access == Access::Append { file.try_lock() } else { file.try_lock_shared() } {
             Ok(()) => return Ok(()),
+            Err(_) if access == Access::Peek => return Ok(()),
             Err(TryLockError::Error(error)) => fail!(WriteFailed, "cannot lock {path}: {error}"),
             Err(TryLockError::WouldBlock) if started.elapsed() > LOCK_TIMEOUT => {
                 fail!(

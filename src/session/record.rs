@@ -88,7 +88,9 @@ impl Record {
             (None, Some(version)) if is_versioned && version > VERSION.into() => {
                 return Err(Flaw::TooNew(version));
             }
-            (None, _) if value["type"].is_string() => Self::deserialize(&value),
+            (None, _) if value["type"].is_string() => Self::deserialize(&value).map_err(|_| {
+                serde::de::Error::custom(format!("not a valid {} record", value["type"]))
+            }),
             _ => Err(as_message),
         };
         record.map_err(|error| Flaw::NotARecord(cause(&error)))

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::record::{Compaction, Record, Setup};
-use crate::message::Message;
+use crate::message::{Message, join};
 
 /// The part of a conversation that is still sent.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -38,7 +38,8 @@ pub struct Replay {
     /// The latest one, counting down as its kept messages are found.
     compaction: Option<Compaction>,
     drops_thinking: bool,
-    system: Option<String>,
+    /// The latest run of system lines, the last first.
+    system: Vec<String>,
     system_continues: bool,
     checkpoint: Option<Setup>,
 }
@@ -76,7 +77,7 @@ impl Replay {
             newest_first: Vec::new(),
             compaction: None,
             drops_thinking: false,
-            system: None,
+            system: Vec::new(),
             system_continues: false,
             checkpoint: None,
         }
@@ -103,11 +104,9 @@ impl Replay {
         match record {
             Record::Checkpoint { setup, .. } => drop(self.checkpoint.get_or_insert(setup)),
             Record::System(text)
-                if !self.has_checkpoint() && (system_continues || self.system.is_none()) =>
+                if !self.has_checkpoint() && (system_continues || self.system.is_empty()) =>
             {
-                self.system = Some(
-                    self.system.take().map_or(text.clone(), |rest| format!("{text}\n\n{rest}")),
-                );
+                self.system.push(text);
                 self.system_continues = true;
             }
             Record::DropThinking => self.drops_thinking = true,
@@ -140,7 +139,9 @@ impl Replay {
         }
         messages.reverse();
         let mut setup = self.checkpoint.unwrap_or_default();
-        setup.system = self.system.or(setup.system);
+        if !self.system.is_empty() {
+            setup.system = Some(join(self.system.iter().rev().map(String::as_str), "\n\n").into());
+        }
         (History { summary: self.compaction.map(|compaction| compaction.summary), messages }, setup)
     }
 }

@@ -43,8 +43,8 @@ impl Declaration {
     }
 
     /// The files that the command runs, which run outside the sandbox.
-    pub fn programs(&self) -> impl Iterator<Item = PathBuf> {
-        process::files_run_by(&self.command)
+    pub fn programs(&self) -> Vec<PathBuf> {
+        process::files_run_by(&self.command, ".".as_ref())
     }
 }
 

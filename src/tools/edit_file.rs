@@ -43,7 +43,7 @@ impl Tool for EditFile {
                 MAX_FILE_BYTES >> 20
             );
             let line = replace_once(&mut contents, old, new)?;
-            place.replace(&contents)?;
+            self.0.write(&place, &contents)?;
             Ok(format!("edited {path} at line {line}").into())
         };
         edit().with_context(|| path.to_owned())

@@ -57,7 +57,6 @@ pub enum Effect {
 #[derive(Clone, Copy)]
 pub struct Scene<'a> {
     pub session: &'a Session,
-    pub now: jiff::Timestamp,
     pub max_bytes: usize,
     pub timeout: Duration,
     pub cancel: &'a Cancel,
@@ -67,10 +66,6 @@ pub struct Reply {
     text: String,
     media: Vec<Media>,
 }
-
-/// A call that asks for more than was granted. Holds the reason and the option that grants it.
-#[derive(Debug)]
-struct Refusal(String);
 
 impl<'a> Scene<'a> {
     pub fn bounds(&self) -> Bounds<'a> {
@@ -92,14 +87,6 @@ impl From<String> for Reply {
         Self { text, media: Vec::new() }
     }
 }
-
-impl std::fmt::Display for Refusal {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Refusal {}
 
 /// Describes a built-in tool. Each parameter is a name, with `?` if it is optional, and a type.
 fn spec(name: &str, description: &str, parameters: &[(&str, &str)]) -> ToolSpec {

@@ -24,7 +24,7 @@ impl Tool for Now {
         )
     }
 
-    fn run(&self, input: &Value, scene: &Scene<'_>) -> Result<Reply> {
+    fn run(&self, input: &Value, _: &Scene<'_>) -> Result<Reply> {
         let Arguments { timezone } = arguments(input)?;
         let zone = match timezone.unwrap_or_default() {
             "" | "local" => TimeZone::system(),
@@ -32,8 +32,7 @@ impl Tool for Now {
                 format!("unknown timezone '{name}'; use a name like Asia/Tokyo")
             })?,
         };
-        Ok(scene
-            .now
+        Ok(jiff::Timestamp::now()
             .to_zoned_datetime(zone)
             .strftime("%Y-%m-%dT%H:%M:%S%:z (%A, %Q)")
             .to_string()

@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
 
-use super::{Effect, Recall, Refusal, Reply, Scene, Tool, Workspace};
+use super::{Effect, Recall, Reply, Scene, Tool, Workspace};
 use super::{calc, edit_file, grep, list_files, now, read_file, write_file};
 use crate::event::{Concern, Observer};
 use crate::message::{ToolCall, ToolResult, ToolSpec};
-use crate::outcome::fail;
+use crate::outcome::{Refusal, fail};
 use crate::text::{Secrets, ends, shorten};
 
 /// Room for a tool's own note on what it left out.
 const NOTE_BYTES: usize = 400;
+const NAMING: &str = "to be named in --tools";
 
 /// The built-in tools, in groups that are offered together.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,6 +28,8 @@ pub struct Toolbox {
     tools: Vec<(ToolSpec, Box<dyn Tool>)>,
     /// Offered, after the others, only once something has been summarised.
     recall: Option<(ToolSpec, Box<dyn Tool>)>,
+    /// The names that `--tools` has left out.
+    withheld: Vec<String>,
     secrets: Secrets,
 }
 
@@ -75,9 +78,11 @@ impl Toolbox {
                 ),
             }
         }
-        tools.retain(|(spec, _)| only.is_none_or(|only| only.contains(&spec.name)));
+        let withheld =
+            tools.extract_if(.., |(spec, _)| only.is_some_and(|only| !only.contains(&spec.name)));
+        let withheld = withheld.map(|(spec, _)| spec.name).collect();
         let recalls = only.map_or(!tools.is_empty(), |only| !only.is_empty());
-        Ok(Self { tools, recall: recalls.then_some(recall), secrets })
+        Ok(Self { tools, recall: recalls.then_some(recall), withheld, secrets })
     }
 
     pub fn specs(&self, has_summary: bool) -> Vec<&ToolSpec> {
@@ -125,7 +130,9 @@ impl Toolbox {
         else {
             let names: Vec<_> =
                 self.offered(has_summary).map(|(spec, _)| spec.name.as_str()).collect();
-            return Err(match grant_for(&call.name) {
+            let option =
+                self.withheld.contains(&call.name).then_some(NAMING).or(grant_for(&call.name));
+            return Err(match option {
                 Some(option) => {
                     Refusal(format!("this tool is not offered; it needs {option}")).into()
                 }
@@ -149,7 +156,7 @@ fn grant_for(tool: &str) -> Option<&'static str> {
     match tool {
         "write_file" | "edit_file" => Some("--write"),
         "shell" => Some("--shell"),
-        "now" | "calc" | "read_file" | "list_files" | "grep" => Some("to be named in --tools"),
+        "now" | "calc" | "read_file" | "list_files" | "grep" => Some(NAMING),
         _ => None,
     }
 }

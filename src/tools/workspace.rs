@@ -9,9 +9,9 @@ use anyhow::{Context, Result, bail, ensure};
 use cap_std::fs::{Dir, MetadataExt, OpenOptions, OpenOptionsExt};
 use ignore::WalkBuilder;
 
-use super::Refusal;
+use crate::outcome::Refusal;
 use crate::process::Grants;
-use crate::text::FileCursor;
+use crate::text::{FileCursor, read_file};
 
 /// Where the model finds the input of `--search`.
 pub const SPOOL_PATH: &str = "/dev/stdin";
@@ -100,6 +100,29 @@ impl Workspace {
         Ok(Place { root, ..self.for_reading(typed)? })
     }
 
+    /// Writes a place that `for_writing` gave.
+    pub fn write(&self, place: &Place<'_>, contents: &[u8]) -> Result<()> {
+        if place.path.ends_with(".gitignore") && !self.grants.read.contains(&place.path) {
+            let (old, new) =
+                (read_file(&place.path).unwrap_or_default(), String::from_utf8_lossy(contents));
+            let rules = |text: &str| -> Vec<String> {
+                text.lines()
+                    .map(str::trim)
+                    .filter(|line| !line.is_empty() && !line.starts_with('#'))
+                    .map(Into::into)
+                    .collect()
+            };
+            let (old, new) = (rules(&old), rules(new.trim_start_matches('\u{feff}')));
+            if !new
+                .strip_prefix(&old[..])
+                .is_some_and(|added| added.iter().all(|rule| !rule.starts_with('!')))
+            {
+                bail!(Refusal("that could open ignored files; rules can only be added at the end, unless --read names this file".into()));
+            }
+        }
+        Ok(place.replace(contents)?)
+    }
+
     /// The spool, or else the file at `typed`.
     pub fn open(&self, typed: &str) -> Result<Box<dyn Read + '_>> {
         match &self.spool {
@@ -174,7 +197,7 @@ impl Place<'_> {
     }
 
     /// Replaces the file in one step, so that no reader or kill finds half of it.
-    pub fn replace(&self, contents: &[u8]) -> io::Result<()> {
+    fn replace(&self, contents: &[u8]) -> io::Result<()> {
         let (directory, path) = (self.directory()?, self.below(&self.path));
         let old = directory.metadata(path).ok();
         match &old {

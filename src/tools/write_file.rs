@@ -27,7 +27,9 @@ impl Tool for WriteFile {
 
     fn run(&self, input: &Value, _: &Scene<'_>) -> Result<Reply> {
         let Arguments { path, content } = arguments(input)?;
-        self.0.for_writing(path)?.replace(content.as_bytes()).with_context(|| path.to_owned())?;
+        self.0
+            .write(&self.0.for_writing(path)?, content.as_bytes())
+            .with_context(|| path.to_owned())?;
         Ok(format!("wrote {} bytes to {path}", content.len()).into())
     }
 }

@@ -71,13 +71,11 @@ impl Servers {
 
     /// The files that the servers run, which run outside the sandbox.
     pub fn programs(&self) -> Vec<PathBuf> {
-        let words = |server: &Server| {
-            server.command.iter().chain(&server.args).cloned().collect::<Vec<_>>()
+        let programs = |server: &Server| {
+            let words: Vec<_> = server.command.iter().chain(&server.args).cloned().collect();
+            process::files_run_by(&words, server.directory())
         };
-        self.0
-            .iter()
-            .flat_map(|(_, server)| process::files_run_by(&words(server)).collect::<Vec<_>>())
-            .collect()
+        self.0.iter().flat_map(|(_, server)| programs(server)).collect()
     }
 
     /// Starts them all, side by side. Each ends when the last of its tools is dropped.
@@ -89,9 +87,9 @@ impl Servers {
     ) -> Result<Vec<Box<dyn Tool>>> {
         let subject = |name| format!("the MCP server '{name}'");
         let mut started = Vec::new();
-        for (name, Server { command, args, env, cwd, .. }) in &self.0 {
+        for (name, server @ Server { command, args, env, .. }) in &self.0 {
             let mut command = environment.command(command.as_deref().unwrap_or_default());
-            command.args(args).envs(env).current_dir(cwd.as_deref().unwrap_or(".".as_ref()));
+            command.args(args).envs(env).current_dir(server.directory());
             started.push((
                 name,
                 Connection::start(command, timeout, cancel)
@@ -114,6 +112,12 @@ impl Servers {
             }
         }
         Ok(tools)
+    }
+}
+
+impl Server {
+    fn directory(&self) -> &Path {
+        self.cwd.as_deref().unwrap_or(".".as_ref())
     }
 }
 

@@ -52,5 +52,8 @@ fn zsh_completes_options_providers_and_paths() {
 fn fish_completes_options_providers_and_paths() {
     let stand_in = "function nanocode; printf '<%s>' $argv; echo ' done'; end";
     // Fish waits for any other kind of terminal to answer its queries.
-    press_tab_in("env TERM=dumb fish --no-config", &format!("source $COMPLETIONS/nanocode.fish; {stand_in}"));
+    press_tab_in(
+        "env TERM=dumb fish --no-config",
+        &format!("source $COMPLETIONS/nanocode.fish; {stand_in}"),
+    );
 }
