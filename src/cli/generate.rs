@@ -100,5 +100,8 @@ fn completable(providers: &[String]) -> Command {
         }
         _ => option,
     });
-    hinted.mut_arg("model", |option| option.value_parser(PossibleValuesParser::new(providers)))
+    // Zsh would take the colon of `[PROVIDER:]NAME` for the end of that name.
+    hinted.mut_arg("model", |option| {
+        option.value_name("MODEL").value_parser(PossibleValuesParser::new(providers))
+    })
 }

@@ -7,7 +7,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use serde_json::{Value, json};
 
 use super::{pages, printed_by, read};
-use crate::support::{Env, Reply, Request, Service};
+use crate::support::{Env, Reply, Request, Server, Service};
 
 /// What a machine that only builds nanocode may lack. `--verify` and `--shell` need a sandbox.
 const OUTSIDE: [&str; 5] = ["git ", "jq ", "parallel ", "--verify", "--shell"];
@@ -89,35 +89,37 @@ fn instance_of(schema: &Value) -> Value {
     }
 }
 
-/// Returns how many blocks were run.
-fn run_page(name: &str, blocks: &[Block], has_everything: bool) -> usize {
+/// For each block that was run, what is wrong with it.
+fn run_page(name: &str, blocks: &[Block], has_everything: bool) -> Vec<Option<String>> {
     let env = Env::new(Service::Anthropic);
-    env.server.respond(obliging);
+    let ollama = Server::new(Service::Ollama);
+    [&env.server, &ollama].iter().for_each(|server| server.respond(obliging));
     FIXTURES.iter().for_each(|(path, text)| drop(env.write(path, text)));
     if has_everything {
         env.sh(REPOSITORY).run().assert_exit(0);
     }
-    let mut count = 0;
+    let mut faults = Vec::new();
     for Block { info, text } in blocks {
         if let Some((_, path)) = info.split_once(" file=") {
             env.write(path.replace('~', env.home.to_str().unwrap()), text);
         } else if info == "sh" && (has_everything || !OUTSIDE.iter().any(|it| text.contains(it))) {
             let bash = env.sh(r#"exec bash -euo pipefail -c "$BLOCK""#).env("BLOCK", text);
-            let outcome = bash.env("OPENAI_API_KEY", crate::support::KEY).run();
-            assert!(outcome.status.success(), "{name}:\n{text}\n{outcome:#?}");
-            count += 1;
+            let outcome = bash.env("OLLAMA_HOST", ollama.base_url()).run();
+            let fault = || format!("{name}:\n{text}\n{}: {}", outcome.status, outcome.stderr);
+            faults.push((!outcome.status.success()).then(fault));
         }
     }
-    count
+    faults
 }
 
 fn run_all(has_everything: bool) {
     let pages = pages().into_iter().filter(|page| !NOT_RUN.contains(&page.as_str()));
-    let count: usize =
-        pages.map(|page| run_page(&page, &blocks(&read(&page)), has_everything)).sum();
-    assert!(count >= 20, "only {count} blocks of commands were found");
-    let count = run_page("the help", &help_examples(), has_everything);
-    assert!(count >= 8, "only {count} examples were found in the help");
+    let docs: Vec<_> =
+        pages.flat_map(|page| run_page(&page, &blocks(&read(&page)), has_everything)).collect();
+    let help = run_page("the help", &help_examples(), has_everything);
+    assert!(docs.len() >= 20 && help.len() >= 8, "too few commands were found");
+    let faults: Vec<_> = docs.into_iter().chain(help).flatten().collect();
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
 #[test]

@@ -15,7 +15,8 @@ const CASES: [(&str, &str, &str); 8] = [
     ("hello --dry", "", "<hello><--dry-run>"),
 ];
 
-const STAND_IN: &str = r#"nanocode() { printf "<%s>" "$@"; echo " done"; }"#;
+/// Zsh joins a value to its option with `=`.
+const STAND_IN: &str = r#"nanocode() { printf "<%s>" "$@" | sed "s/=/></"; echo " done"; }"#;
 
 /// `setup` loads the completions, and makes `nanocode` print its arguments.
 fn press_tab_in(shell: &str, setup: &str) {
