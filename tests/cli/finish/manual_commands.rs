@@ -95,6 +95,8 @@ fn run_page(name: &str, blocks: &[Block], has_everything: bool) -> Vec<Option<St
     let ollama = Server::new(Service::Ollama);
     [&env.server, &ollama].iter().for_each(|server| server.respond(obliging));
     FIXTURES.iter().for_each(|(path, text)| drop(env.write(path, text)));
+    // The sealed home has no toolchain.
+    env.write_executable("bin/cargo", "#!/bin/sh\n");
     if has_everything {
         env.sh(REPOSITORY).run().assert_exit(0);
     }
@@ -103,7 +105,9 @@ fn run_page(name: &str, blocks: &[Block], has_everything: bool) -> Vec<Option<St
         if let Some((_, path)) = info.split_once(" file=") {
             env.write(path.replace('~', env.home.to_str().unwrap()), text);
         } else if info == "sh" && (has_everything || !OUTSIDE.iter().any(|it| text.contains(it))) {
-            let bash = env.sh(r#"exec bash -euo pipefail -c "$BLOCK""#).env("BLOCK", text);
+            let bash = env
+                .sh(r#"PATH=$PWD/bin:$PATH; exec bash -euo pipefail -c "$BLOCK""#)
+                .env("BLOCK", text);
             let outcome = bash.env("OLLAMA_HOST", ollama.base_url()).run();
             let fault = || format!("{name}:\n{text}\n{}: {}", outcome.status, outcome.stderr);
             faults.push((!outcome.status.success()).then(fault));
