@@ -158,3 +158,16 @@ fn a_terminal_is_shown_a_short_diff_and_a_pipe_is_not() {
     }
     assert_eq!(change(env.nanocode(&[])).assert_answer("done").stderr, "");
 }
+
+#[test]
+fn records_that_edit_one_file_at_once_lose_no_edit() {
+    let env = new_env();
+    let records: String = ('a'..='p').map(|letter| format!("[{letter}]\n")).collect();
+    env.write("file", &records);
+    env.server.respond(|request| match request.tool_results()[..] {
+        [] => calling([edit("file", request.prompt().trim(), "edited")]),
+        _ => Reply::text("done"),
+    });
+    env.nanocode(&["--each", "-j16", "--write"]).stdin(records).run().assert_exit(0);
+    assert_eq!(env.read("file"), "edited\n".repeat(16));
+}
