@@ -14,10 +14,14 @@ use super::{in_project, pages, printed_by, read};
 const FOREIGN: &str = "--cached --jinja --keep-order --locked \
     --path --pipe --sshloginfile --test";
 
-/// Lists an enum's variants. The `match` stops compiling when one is missing.
+/// Lists an enum's variants, and fails if its source has others.
 macro_rules! every {
-    ($kind:ident: $($variant:ident)+) => {{
-        let _ = |any| match any { $($kind::$variant)|+ => () };
+    ($kind:ident in $path:literal: $($variant:ident)+) => {{
+        let source = read($path);
+        let (_, rest) = source.split_once(concat!("pub enum ", stringify!($kind), " {")).unwrap();
+        let lines = rest.lines().take_while(|line| *line != "}").map(str::trim);
+        let declared: BTreeSet<_> = lines.filter(|line| !line.starts_with("//")).filter_map(|line| line.strip_suffix(',')).collect();
+        assert_eq!(declared, [$(stringify!($variant)),+].into(), "list it here and in docs/errors.md");
         [$($kind::$variant),+]
     }};
 }
@@ -46,7 +50,7 @@ fn name(serialised: Value) -> String {
 
 #[test]
 fn every_error_code_is_listed_with_its_exit_code_and_status() {
-    let codes = every!(Code:
+    let codes = every!(Code in "src/outcome.rs":
         ClaimFalse VerifyFailed BadArguments BadConfig BadInput BadSchema CacheMiss InputTooLarge
         McpFailed MissingKey NoModel NoPrompt SandboxUnavailable Authentication BadCertificate
         BadResponse ContextOverflow NotFound Quota Redirect Rejected BrokenStream Network
@@ -66,10 +70,10 @@ fn every_error_code_is_listed_with_its_exit_code_and_status() {
 
 #[test]
 fn every_warning_code_is_listed() {
-    let concerns = every!(Concern:
+    let concerns = every!(Concern in "src/event.rs":
         CacheUnusable ExtraCodeBlocks HistoryTrimmed InterruptedCall InvalidEncoding MediaLeftOut
         ProviderUnlisted SessionBusy StdinSilent SummaryFailed ToolRefused ToolsUnsupported
-        TornLine
+        TornLine StdinUnread
     );
     assert_eq!(rows("Warning codes", 1), concerns.map(|it| vec![name(json!(it))]).into());
 }
