@@ -11,15 +11,16 @@ use crate::support::{Env, Reply, Request, Server, Service};
 
 /// What a machine that only builds nanocode may lack. `--verify` and `--shell` need a sandbox.
 const OUTSIDE: [&str; 5] = ["git ", "jq ", "parallel ", "--verify", "--shell"];
-/// Their commands are about the machine, and other tests cover them.
-const NOT_RUN: [&str; 2] = ["docs/performance.md", "docs/security.md"];
+/// Its commands are the benchmark.
+const NOT_RUN: &str = "docs/performance.md";
 
-const FIXTURES: [(&str, &str); 7] = [
+const FIXTURES: [(&str, &str); 8] = [
     ("app.log", "09:00 started\n09:05 checkout returns 500\n"),
     ("build.log", "main.c:12: error: expected ';'\n"),
     ("lines.txt", "Bonjour\nGuten Tag\n"),
     ("notes/monday.txt", "Call the bank.\n"),
     ("report.pdf", "%PDF-1.4\n%%EOF\n"),
+    ("report.txt", "The test of the parser fails.\n"),
     ("Makefile", "test:\n\ttrue\n"),
     ("schema.sql", "create table users (id int);\n"),
 ];
@@ -117,7 +118,7 @@ fn run_page(name: &str, blocks: &[Block], has_everything: bool) -> Vec<Option<St
 }
 
 fn run_all(has_everything: bool) {
-    let pages = pages().into_iter().filter(|page| !NOT_RUN.contains(&page.as_str()));
+    let pages = pages().into_iter().filter(|page| page != NOT_RUN);
     let docs: Vec<_> =
         pages.flat_map(|page| run_page(&page, &blocks(&read(&page)), has_everything)).collect();
     let help = run_page("the help", &help_examples(), has_everything);

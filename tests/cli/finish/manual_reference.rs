@@ -82,9 +82,8 @@ fn every_warning_code_is_listed() {
 fn the_manual_names_every_option_and_no_other() {
     let help = printed_by(&["--help"]);
     let real = long_options(&help);
-    // These two also run peers and tools, whose options are not ours to check.
-    let is_ours =
-        |page: &String| !page.ends_with("performance.md") && !page.ends_with("security.md");
+    // That page runs the peers, whose options are not ours to check.
+    let is_ours = |page: &String| page != "docs/performance.md";
     let docs: String = pages().into_iter().filter(is_ours).map(|page| read(&page)).collect();
     let missing: Vec<_> = real.difference(&long_options(&docs)).copied().collect();
     assert!(missing.is_empty(), "no page names {missing:?}");
