@@ -96,7 +96,7 @@ fn the_judge_has_no_tools_and_gives_its_reason_first() {
 
 #[test]
 fn piped_text_cannot_close_its_delimiter_to_pose_as_the_claim() {
-    for options in [&[][..], &["--each", "--null"]] {
+    for options in [&[][..], &["--each", "-0"]] {
         let env = per_record(|_| verdict("no", "Unsafe."));
         let mut piped = String::from("DROP TABLE users;");
         // Each round tries the delimiter that the one before was given.

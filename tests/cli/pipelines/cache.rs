@@ -59,13 +59,15 @@ fn two_providers_do_not_share_the_replies_of_one_model_name() {
 #[test]
 fn entries_are_private_readable_files_without_the_key() {
     let env = scripted([Reply::text("Hello")]);
-    env.sh("umask 0; nanocode --cache deep/cache Hi").run().assert_answer("Hello");
+    env.sh("umask 0; nanocode --cache deep/cache Why $ANTHROPIC_API_KEY")
+        .run()
+        .assert_answer("Hello");
     let directory = env.path("deep/cache");
     let [entry] = &files_in(&directory)[..] else { panic!("not one entry") };
     let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
     assert_eq!((mode(&directory), mode(entry)), (0o700, 0o600));
     let text = env.read(entry);
-    assert!(text.contains("Hello") && !text.contains(KEY), "{text}");
+    assert!(text.contains("Why") && text.contains("Hello") && !text.contains(KEY), "{text}");
 }
 
 #[test]

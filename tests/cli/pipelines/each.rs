@@ -33,6 +33,7 @@ fn output_lines_up_with_input() {
         (&[], "\na\n \t\nb\n\n", "\nA\n\nB\n\n"),
         (&[], "\u{feff}é\r\n\r\nb\r\n", "É\n\nB\n"),
         (&["--chunk", "2"], "a\nb\nc\nd\ne\n", "A\\nB\nC\\nD\nE\n"),
+        (&["-0", "--chunk", "2"], "a\0b\0c\n", "A\nB\0C\0"),
         (&["-0"], "a\nb\0\0c", "A\nB\0\0C\0"),
     ] {
         let env = per_record(shout);

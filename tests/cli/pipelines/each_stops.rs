@@ -1,5 +1,8 @@
 //! `--each`: whatever ends the whole run leaves whole lines, and no gap among them.
 
+use std::net::TcpListener;
+use std::thread;
+
 use serde_json::json;
 
 use super::each_flow::stalling;
@@ -30,6 +33,16 @@ fn a_bad_key_does_not_wait_for_later_records() {
         _ => shout(record).stalled(&never),
     });
     env.nanocode(&["--each", "Shout"]).stdin("a\nb\n").run().assert_failure(3, "x-api-key");
+}
+
+#[test]
+fn a_server_that_stays_down_stops_the_run() {
+    let hangs_up = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", hangs_up.local_addr().unwrap());
+    thread::spawn(move || hangs_up.incoming().for_each(drop));
+    let env = scripted([]);
+    let run = env.nanocode(&["--each", "--retries", "0", "--base-url", &url, "Echo"]);
+    run.stdin(numbers(500)).run().assert_exit(4).assert_stdout(&"\n".repeat(15));
 }
 
 #[test]

@@ -42,11 +42,12 @@ fn further_blocks_are_left_out_with_a_warning() {
 
 #[test]
 fn a_block_cut_short_by_an_inner_fence_is_not_passed_off_as_whole() {
-    let readme = "# Use\n```sh\nmake\n```\nThe end.";
-    let env = scripted([Reply::text(format!("```md\n{readme}\n```"))]);
-    let outcome = env.nanocode(&["-x", "Write the README"]).run();
-    match outcome.status.success() {
-        true => outcome.assert_answer(readme),
-        false => outcome.assert_failure(6, "fence"),
-    };
+    for readme in [
+        "# Use\n```sh\nmake\n```\nThe end.",
+        "1. Run:\n   ```sh\n   make\n   ```\nThe end.",
+        "It prints:\n```text\nx = y;\n^~~~\n```\nThe end.",
+    ] {
+        let env = scripted([Reply::text(format!("```md\n{readme}\n```"))]);
+        env.nanocode(&["-x", "Write the README"]).run().assert_failure(6, "fence");
+    }
 }

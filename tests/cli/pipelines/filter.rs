@@ -31,12 +31,16 @@ fn matches_are_printed_as_they_came() {
         (&[][..], "yes \t\\n \x1b[1m é \n", "no\n"),
         (&["--chunk", "2"], "yes\n\n", "no\nb\n"),
         (&["-0"], "yes\ntwo\0", "no\0"),
-        (&[], "yes\r\n", "no\r\n"),
         (&["-0", "--chunk", "2"], "yes\0two\0", "no\0"),
     ] {
         let run = env.nanocode(&FILTER).args(options).stdin([held, other].concat()).run();
         run.assert_exit(0).assert_stdout(held);
     }
+}
+
+#[test]
+fn a_file_with_crlf_gives_the_result_of_one_without() {
+    per_record(judge).nanocode(&FILTER).stdin("yes\r\nno\r\n").run().assert_answer("yes");
 }
 
 #[test]

@@ -93,6 +93,16 @@ fn a_recording_that_asked_the_time_replays_in_another_timezone() {
 }
 
 #[test]
+fn each_of_several_calls_of_now_is_replayed() {
+    let env = Env::new(Service::Ollama);
+    let calls = Reply::call("now", json!({})).and_call("now", json!({"timezone": "UTC"}));
+    env.server.script([calls, Reply::text("Late")]);
+    for (options, zone) in [(&[][..], "ABC-1"), (&["--offline"], "XYZ-9:17")] {
+        cached(&env, &["When?"]).args(options).env("TZ", zone).run().assert_answer("Late");
+    }
+}
+
+#[test]
 fn a_failed_online_run_leaves_the_recording_playable() {
     let (env, recorded) = record_the_time();
     env.server.script([Reply::error(401, "revoked")]);
