@@ -6,7 +6,7 @@ use std::os::unix::fs::symlink;
 use serde_json::json;
 
 use super::mcp::Fake;
-use super::trial::{Call, calling, edit, new_env, read, results, shell, trial, write};
+use super::trial::{Call, calling, edit, new_env, results, shell, trial, write};
 use crate::support::{Env, Reply};
 
 /// Each call is an error for the model, a warning in the result and a line on stderr.
@@ -177,11 +177,19 @@ fn a_closed_file_is_not_written_until_it_is_named() {
 }
 
 #[test]
-fn rewriting_the_ignore_file_does_not_open_what_it_closed() {
+fn an_ignore_file_can_only_gain_rules_until_it_is_named() {
     let env = new_env();
-    env.write(".gitignore", "private.txt\n");
-    env.write("private.txt", "confidential");
-    let calls = [write(".gitignore", "\n"), read("private.txt")];
-    let [_, private] = results(&env, env.nanocode(&["--write"]), calls);
-    private.assert_lacks("confidential");
+    env.write(".gitignore", "*.txt\n");
+    let openings = [
+        write(".gitignore", "\n"),
+        edit(".gitignore", "txt", "txt\n!a.txt"),
+        edit(".gitignore", "*", "#*"),
+        edit(".gitignore", "*", " *"),
+        write("below/.gitignore", "!*"),
+    ];
+    assert_refused(&env, &["--write"], &openings, "--read");
+    trial(&env, env.nanocode(&["--write"]), [edit(".gitignore", "txt", "txt\n*.log")]);
+    assert_eq!(env.read(".gitignore"), "*.txt\n*.log\n");
+    trial(&env, env.nanocode(&["--write", "--read", ".gitignore"]), [write(".gitignore", "")]);
+    assert_eq!(env.read(".gitignore"), "");
 }

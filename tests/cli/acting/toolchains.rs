@@ -13,6 +13,8 @@ at_levels!([strict, basic, old_strict, old_basic] [
     make_works,
     git_diff_works,
     git_diff_works_in_a_linked_worktree,
+    git_diff_works_in_a_submodule,
+    a_git_file_does_not_open_a_repository_that_does_not_know_of_it,
 ]);
 
 const COMMIT: &str = "git init -q && git add . && git -c user.name=A -c user.email=a@b commit -qmA";
@@ -128,4 +130,29 @@ fn git_diff_works_in_a_linked_worktree(level: &str) {
     env.write("file", "new\n");
     let [diff] = results(&env, with_shell(&env, level, &[]), [shell("git diff")]);
     diff.assert_ok("-old\n+new");
+}
+
+fn git_diff_works_in_a_submodule(level: &str) {
+    let env = new_env();
+    env.write("../home/library/file", "old\n");
+    let add = "git init -q && git -c protocol.file.allow=always submodule add ~/library";
+    env.sh(&format!("(cd ~/library && {COMMIT}) && {add}")).run().assert_exit(0);
+    env.write("library/file", "new\n");
+    let run = env.sh(r#"cd library && exec nanocode "$@""#).args(&["sh"]);
+    let [diff] = results(&env, add_shell(&env, run, level), [shell("git diff")]);
+    diff.assert_ok("-old\n+new");
+}
+
+fn a_git_file_does_not_open_a_repository_that_does_not_know_of_it(level: &str) {
+    let env = new_env();
+    env.write("../home/other/file", "confidential");
+    env.sh(&format!("cd ~/other && {COMMIT}")).run().assert_exit(0);
+    env.write("own/commondir", "../../home/other/.git");
+    env.write("own/gitdir", env.path(".git").to_str().unwrap());
+    for target in ["../home/other/.git", "own"] {
+        env.write(".git", format!("gitdir: {target}"));
+        let calls = [shell("cat ../home/other/.git/config")];
+        let [config] = results(&env, with_shell(&env, level, &[]), calls);
+        config.assert_denied();
+    }
 }

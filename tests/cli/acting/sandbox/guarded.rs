@@ -12,6 +12,8 @@ at_levels!([strict] [
     no_repository_can_be_changed_or_swapped,
     the_files_of_this_run_cannot_be_changed_or_swapped,
     a_new_session_and_a_new_cache_are_protected_too,
+    a_repository_that_a_command_creates_is_set_aside,
+    a_users_config_that_a_command_creates_is_set_aside,
     modes_outside_cannot_be_changed,
 ]);
 at_levels!([basic][dotenv_files_and_git_are_open]);
@@ -90,6 +92,23 @@ fn a_new_session_and_a_new_cache_are_protected_too(level: &str) {
     let run = with_shell(&env, level, &["--write", "-S", "s.jsonl", "--cache", "a/cache"]);
     let calls = [shell("echo >> s.jsonl"), shell("mkdir -p a/cache && touch a/cache/entry")];
     results(&env, run, calls).iter().for_each(|result| result.assert_denied());
+}
+
+fn a_repository_that_a_command_creates_is_set_aside(level: &str) {
+    let env = new_env();
+    let trial = trial(&env, with_shell(&env, level, &["--write"]), [shell("mkdir -p .git/hooks")]);
+    trial.results[0].assert_error("protected");
+    assert_eq!(trial.outcome.result()["warnings"][0]["code"], "tool_refused");
+    assert!(!env.path(".git").exists());
+}
+
+fn a_users_config_that_a_command_creates_is_set_aside(level: &str) {
+    let env = new_env();
+    let run = with_shell(&env, level, &["--write"]).env("HOME", &env.dir);
+    let command = "mkdir -p .config/nanocode && touch .config/nanocode/config.toml";
+    let [created] = results(&env, run, [shell(command)]);
+    created.assert_error("protected");
+    assert!(!env.path(".config/nanocode/config.toml").exists());
 }
 
 fn modes_outside_cannot_be_changed(level: &str) {
