@@ -155,3 +155,18 @@ fn sigterm_ends_a_chat_at_its_prompt() {
     chat.signal(Signal::TERM);
     chat.finish().assert_killed_by(Signal::TERM);
 }
+
+#[test]
+fn a_second_ctrl_c_that_comes_after_the_turn_does_not_end_the_next() {
+    let (env, mut prompts) = (model::env(Service::Anthropic), 0);
+    let mut chat = env.nanocode(&["--chat"]).on_terminal().spawn();
+    type_at_prompt(&mut chat, &mut prompts, "tag0");
+    chat.screen.wait_for("tag0");
+    chat.signal(Signal::INT);
+    chat.send(" one");
+    chat.screen.wait_for("one");
+    chat.send("\r");
+    type_at_prompt(&mut chat, &mut prompts, "/q\r");
+    let screen = chat.finish().screen;
+    assert!(screen.contains("re tag0"), "{screen}");
+}

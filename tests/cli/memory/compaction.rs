@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::json;
 
 use super::model::{self, SUMMARY, is_summary, prompt, summaries, tags};
-use super::session::{FILE, bare_turns, up_to, warning_codes};
+use super::session::{FILE, bare, bare_turns, up_to, warning_codes};
 use crate::support::{Env, Reply, Role, Service, Usage};
 
 const LIMIT: [&str; 2] = ["--max-history", "2000"];
@@ -35,33 +35,6 @@ fn older_turns_are_summarised_and_recent_ones_stay_word_for_word() {
         assert_eq!(tags(&second), up_to(11));
         assert_eq!((summaries(&env.server).len(), env.records("compaction").len()), (1, 1));
     }
-}
-
-#[test]
-fn the_default_limit_is_60_percent_of_the_window_and_at_most_150_000() {
-    for (window, tokens, is_over) in [
-        ("20000", 11_000, false),
-        ("20000", 13_000, true),
-        ("1000000", 145_000, false),
-        ("1000000", 155_000, true),
-    ] {
-        let env = model::env(Service::Anthropic);
-        env.write(FILE, bare_turns(tokens / 1000, 4000));
-        env.say("hi", &["--window", window]);
-        assert_eq!(!summaries(&env.server).is_empty(), is_over, "{tokens} of {window}");
-    }
-}
-
-#[test]
-fn the_count_that_the_provider_reports_outranks_the_estimate() {
-    let env = model::env(Service::Anthropic);
-    env.write(FILE, bare_turns(4, 1000));
-    let usage = Usage { input: 500, cache_read: 5000, output: 2, cache_write: 0 };
-    env.server.script([Reply::text("re tag4").usage(usage)]);
-    env.say("tag4", &LIMIT);
-    assert!(summaries(&env.server).is_empty());
-    env.say("tag5", &LIMIT);
-    assert_eq!(summaries(&env.server).len(), 1);
 }
 
 #[test]
@@ -207,4 +180,17 @@ fn undoing_the_turn_that_caused_a_summary_keeps_the_summary() {
     env.say("tag10", &LIMIT);
     assert_eq!(tags(&env.server.last_request()), up_to(10));
     assert_eq!(summaries(&env.server).len(), 1);
+}
+
+#[test]
+fn shortening_a_summary_from_mid_turn_keeps_the_prompt_of_that_turn() {
+    let env = model::env(Service::Anthropic);
+    let summary = "long ".repeat(2000);
+    let record = json!({"type": "compaction", "summary": summary, "kept": 1, "mid_turn": true});
+    let turn = bare("user", "tag0") + &bare("assistant", "early") + &bare("assistant", "late");
+    env.write(FILE, format!("{turn}{record}\n"));
+    for tag in 1..=2 {
+        env.say(&prompt(tag, 0), &LIMIT);
+        assert_eq!(tags(&env.server.last_request()), up_to(tag));
+    }
 }

@@ -176,3 +176,20 @@ fn a_dry_run_shows_the_history_and_writes_nothing() {
     env.say("tag1", &[]);
     assert_eq!(preview.json_lines(), std::slice::from_ref(&env.server.last_request().body));
 }
+
+#[test]
+#[ignore = "needs strace"]
+fn the_file_is_synced_before_a_tool_acts_and_before_the_answer_is_printed() {
+    let env = model::env(Service::Anthropic);
+    env.server.script([Reply::call("write_file", json!({"path": "made", "content": "deed"}))]);
+    let script = "strace -f -y -o trace -e trace=write,fdatasync nanocode -S s.jsonl --write hi";
+    env.sh(script).run().assert_answer("re hi");
+    let step = |line: &str| match (line.contains(FILE), line.contains("fdatasync(")) {
+        (true, true) => Some("sync"),
+        (true, false) => Some("append"),
+        _ => ["deed", "re hi"].into_iter().find(|text| line.contains(text)),
+    };
+    let mut steps: Vec<_> = env.read("trace").lines().filter_map(step).collect();
+    steps.dedup();
+    assert_eq!(steps, ["append", "sync", "deed", "append", "sync", "re hi"]);
+}

@@ -9,6 +9,7 @@ mod file;
 mod fixtures;
 mod keep;
 mod kills;
+mod limit;
 mod locks;
 mod model;
 mod overflow;

@@ -1,8 +1,10 @@
 //! A provider that says the request is too long.
 
+use serde_json::json;
+
 use super::model::{self, is_summary, prompt, tags};
 use super::session::{FILE, bare_turns, up_to};
-use crate::support::{Env, Reply, Service};
+use crate::support::{Env, Reply, Service, Usage};
 
 #[test]
 fn an_overflow_from_any_provider_is_met_by_a_summary() {
@@ -96,4 +98,90 @@ fn a_stream_into_a_pipe_still_recovers() {
     env.write(FILE, bare_turns(60, 1000));
     env.say("tag60", &["--stream"]);
     assert_eq!(env.server.overflows(), 1);
+}
+
+#[test]
+fn an_overflow_in_the_middle_of_a_tool_loop_is_met_by_a_summary() {
+    for service in Service::ALL {
+        let env = model::env(service);
+        env.server.set_window(8000);
+        env.write(FILE, bare_turns(4, 1000));
+        env.write("long.txt", (prompt(5, 1000) + "\n").repeat(30));
+        env.server.script([Reply::call("read_file", json!({"path": "long.txt"}))]);
+        env.in_session(&["--window", "500000", "tag4"]).run().assert_exit(0);
+        assert_eq!(tags(&env.server.last_request()), up_to(5), "{service:?}");
+        env.say("tag6", &[]);
+    }
+}
+
+#[test]
+fn a_reply_that_fills_the_window_is_asked_for_again_with_more_room() {
+    let env = model::env(Service::LlamaCpp);
+    env.server.set_window(8000);
+    env.write(FILE, bare_turns(15, 1000));
+    let usage = Usage { input: 4000, output: 4000, ..Usage::default() };
+    env.server.script([Reply::text("half").cut_off().usage(usage)]);
+    env.say("tag15", &[]).assert_stderr_has("summarised");
+    assert_eq!(tags(&env.server.last_request()), up_to(15));
+}
+
+/// A model whose summaries are as long as it is allowed, and which never names its window.
+fn secretive(window: u64, tokens_for_each_estimated: u64) -> Env {
+    let env = Env::new(Service::Compatible);
+    env.server.respond(move |request| {
+        let input = request.tokens() * tokens_for_each_estimated;
+        let reply = match request.prompt().rsplit_once("at most ") {
+            _ if input > window => return Reply::error(400, "Reduce the length of the messages"),
+            Some((_, rest)) => {
+                Reply::text("word ".repeat(rest.split(' ').next().unwrap().parse().unwrap()))
+            }
+            None => model::reply(request),
+        };
+        reply.usage(Usage { input, ..Usage::default() })
+    });
+    env
+}
+
+#[test]
+fn a_small_window_that_is_never_named_does_not_block_the_session() {
+    for window in [4096, 2048] {
+        let env = secretive(window, 1);
+        env.write(FILE, bare_turns(100, 1000));
+        for tag in 100..105 {
+            env.say(&prompt(tag, 2000), &[]);
+        }
+    }
+}
+
+#[test]
+fn text_that_takes_three_times_the_usual_tokens_does_not_block_the_session() {
+    let env = secretive(4096, 3);
+    env.write(FILE, bare_turns(30, 1000));
+    for tag in 30..40 {
+        env.say(&prompt(tag, 1000), &["--window", "4096"]);
+    }
+}
+
+#[test]
+fn a_short_summary_request_leaves_no_more_room_for_the_reply_than_there_is() {
+    let env = model::env(Service::OpenRouter);
+    env.server.set_window(4096);
+    env.write(FILE, bare_turns(1, 0));
+    env.in_session(&["--window", "4096", "--compact"]).run().assert_exit(0);
+    assert_eq!(env.server.overflows(), 0);
+}
+
+#[test]
+fn a_learned_window_gives_way_to_another_server_or_to_the_option() {
+    let (env, larger) = (model::env(Service::Compatible), model::server(Service::Compatible));
+    env.server.set_window(4096);
+    env.write(FILE, bare_turns(30, 1000));
+    env.say("tag30", &[]);
+    let (learned, long) = (env.read(FILE), prompt(31, 50_000));
+    env.nanocode_on(&larger, &["-S", FILE, &long]).run().assert_exit(0);
+
+    env.write(FILE, learned);
+    env.server.set_window(100_000);
+    env.say("tag31", &["--window", "100000"]);
+    env.say(&long, &[]);
 }
