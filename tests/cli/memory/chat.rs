@@ -170,3 +170,19 @@ fn a_second_ctrl_c_that_comes_after_the_turn_does_not_end_the_next() {
     let screen = chat.finish().screen;
     assert!(screen.contains("re tag0"), "{screen}");
 }
+
+#[test]
+fn a_piped_chat_ends_with_the_status_of_its_last_turn() {
+    for (lines, exit) in [("tag0\n", 3), ("tag0\ntag1\n", 0)] {
+        let env = model::env(Service::Anthropic);
+        env.server.script([Reply::error(400, "no good")]);
+        env.nanocode(&["--chat"]).stdin(lines).run().assert_exit(exit);
+    }
+}
+
+#[test]
+fn a_mistyped_command_is_not_sent_nor_dropped_in_silence() {
+    let env = model::env(Service::Anthropic);
+    let outcome = env.nanocode(&["--chat"]).stdin("/rest\n/etc/hosts is what?\n").run();
+    outcome.assert_stdout("re /etc/hosts\n").assert_stderr_has("/reset");
+}

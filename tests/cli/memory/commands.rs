@@ -144,3 +144,12 @@ fn a_compact_that_fails_changes_nothing() {
         assert_eq!(env.read(FILE), bare_turns(2, 0));
     }
 }
+
+#[test]
+fn input_that_undo_does_not_read_is_warned_of() {
+    let env = Env::new(Service::Anthropic);
+    env.write(FILE, bare_turns(1, 0));
+    env.write("question.txt", "tag1");
+    let outcome = env.sh("nanocode -S s.jsonl --undo < question.txt").run();
+    outcome.assert_exit(0).assert_stderr_has("stdin was not read");
+}

@@ -118,3 +118,13 @@ fn sixty_four_writers_each_see_all_turns_before_their_own() {
     assert_eq!(tags_in(&env.transcript()), up_to(WRITERS - 1));
     assert_eq!((env.records("header").len(), env.records("assistant").len()), (1, WRITERS));
 }
+
+#[test]
+fn show_and_a_dry_run_do_not_wait_for_a_turn_in_progress() {
+    let env = Env::new(Service::Anthropic);
+    let holder = File::open(env.write(FILE, bare_turns(1, 0))).unwrap();
+    holder.lock().unwrap();
+    for args in [&["--show"][..], &["--dry-run", "hi"]] {
+        assert_eq!(tags_in(&env.in_session(args).run().assert_exit(0).stdout), [0]);
+    }
+}

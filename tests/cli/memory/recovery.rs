@@ -160,3 +160,12 @@ fn an_image_that_the_next_provider_rejects_does_not_block_the_session() {
     assert_eq!(warning_codes(&outcome.assert_exit(0).result()), ["media_left_out"]);
     assert_eq!(tags(&text_only.last_request()), [0, 1]);
 }
+
+#[test]
+fn a_prompt_whose_reply_was_torn_off_is_marked_as_interrupted() {
+    let env = model::env(Service::Anthropic);
+    env.say("tag0", &[]);
+    env.write(FILE, env.read(FILE).trim_end().strip_suffix('}').unwrap());
+    env.say("tag1", &[]);
+    assert!(env.server.last_request().prompt().contains("interrupted"));
+}
