@@ -11,6 +11,9 @@ use serde_json::Value;
 
 use crate::media::Media;
 
+/// JSON is read up to a depth of 128, and a stored call has to be read again inside its line.
+const MAX_INPUT_DEPTH: usize = 64;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
@@ -238,7 +241,7 @@ impl ToolCall {
     /// A call whose arguments arrived as JSON text. No text at all means no arguments.
     pub fn parse(id: String, name: String, arguments: &str) -> Self {
         let input = match serde_json::from_str(arguments) {
-            Ok(object @ Value::Object(_)) => object,
+            Ok(object @ Value::Object(_)) if depth(&object) <= MAX_INPUT_DEPTH => object,
             _ if matches!(arguments.trim(), "" | "null") => Value::Object(Default::default()),
             _ => Value::from(arguments),
         };
@@ -313,6 +316,15 @@ impl AddAssign for Usage {
         self.cache_read_tokens = self.cache_read_tokens.saturating_add(other.cache_read_tokens);
         self.cache_write_tokens = self.cache_write_tokens.saturating_add(other.cache_write_tokens);
     }
+}
+
+fn depth(value: &Value) -> usize {
+    let deepest = match value {
+        Value::Array(items) => items.iter().map(depth).max(),
+        Value::Object(fields) => fields.values().map(depth).max(),
+        _ => return 0,
+    };
+    1 + deepest.unwrap_or(0)
 }
 
 /// Content that is only text is stored as a string, so that the file reads well with `jq`.

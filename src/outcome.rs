@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::text::Secrets;
+
 /// The class of an outcome, one for each exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -147,6 +149,10 @@ impl Failure {
             Code::InputTooLarge,
             format!("the input is too large for the model ({how_large}); {advice}"),
         )
+    }
+
+    pub fn masked(self, secrets: &Secrets) -> Self {
+        Self { message: secrets.mask(self.message), ..self }
     }
 
     pub fn with_remedy(self, remedy: Remedy) -> Self {

@@ -26,7 +26,7 @@ impl Schema {
             None if argument.trim_start().starts_with(['{', '[']) => (parse(argument), "--schema"),
             None => (from_fields(argument), "--schema"),
         };
-        json.and_then(Self::new).or_fail(Code::BadSchema, subject)
+        json.and_then(refuse_example).and_then(Self::new).or_fail(Code::BadSchema, subject)
     }
 
     /// The file that a `--schema` argument names. A mistyped path must not pass for a field.
@@ -115,6 +115,48 @@ impl Schema {
             .chain(combined.flatten())
             .for_each(|part| self.collect_parts(part, parts));
     }
+}
+
+/// Unknown keywords are ignored, so an example of the answer is a schema that checks nothing.
+fn refuse_example(json: Value) -> Result<Value> {
+    const NOTES: [&str; 4] = ["$schema", "$id", "title", "description"];
+    const SHAPES: &[&str] = &[
+        "type",
+        "properties",
+        "required",
+        "items",
+        "prefixItems",
+        "enum",
+        "const",
+        "$ref",
+        "allOf",
+        "anyOf",
+        "oneOf",
+        "not",
+        "if",
+        "pattern",
+        "format",
+        "contains",
+        "multipleOf",
+        "uniqueItems",
+        "$dynamicRef",
+    ];
+    let constrains = |key: &String| {
+        SHAPES.contains(&key.as_str())
+            || key.ends_with("Properties")
+            || ["min", "max", "exclusiveM", "dependen", "propertyN"]
+                .iter()
+                .any(|start| key.starts_with(start))
+    };
+    let keys = || json.as_object().into_iter().flat_map(Map::keys);
+    if !keys().any(constrains)
+        && let Some(key) = keys().find(|key| !NOTES.contains(&key.as_str()))
+    {
+        bail!(
+            "'{key}' is not a JSON Schema keyword, so nothing would be checked; write a schema, or a list like 'name, age int'"
+        );
+    }
+    Ok(json)
 }
 
 fn describe(error: &jsonschema::ValidationError<'_>) -> String {

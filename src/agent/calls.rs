@@ -47,7 +47,7 @@ impl Turn<'_> {
         self.uncached.extend(self.clock_entry.take().filter(|_| !self.is_offline()));
         self.agent.cancel.check()?;
         if is_last_step {
-            fail!(MaxSteps, "no answer after {} steps; raise --max-steps", self.report.steps);
+            fail!(MaxSteps, "no answer by step {}; raise --max-steps", self.report.steps);
         }
         Ok(())
     }

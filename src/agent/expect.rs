@@ -88,10 +88,14 @@ fn first_block(text: &str, observer: &dyn Observer) -> Result<String, Failure> {
         fail!(InvalidAnswer, "the answer has no fenced code block; --json shows it")
     };
     // A fence that opens inside the block took the closing one, which was meant for it.
-    let is_fence = |line: &&str| line.starts_with("```");
-    if first.lines().filter(is_fence).count() % 2 == 1
-        && !text.contains("````")
-        && !text.contains("~~~")
+    fn fence(line: &str) -> Option<&str> {
+        let line = line.trim_start();
+        Some(&line[..line.len() - line.trim_start_matches(['`', '~']).len()])
+            .filter(|run| run.len() >= 3)
+    }
+    let own = text.lines().find_map(fence);
+    if first.lines().filter(|line| fence(line).is_some_and(|inner| Some(inner) == own)).count() % 2
+        == 1
     {
         fail!(
             InvalidAnswer,

@@ -66,7 +66,7 @@ impl Turn<'_> {
 
     pub fn learn_window(&mut self, overflow: &Failure) {
         if let Remedy::Shrink(Some(real)) = overflow.remedy {
-            self.agent.window.shrink_to(real);
+            self.agent.window.correct(real);
             self.session.setup.window = Some(real);
         }
     }

@@ -139,8 +139,8 @@ impl Window {
         self.get().map(|tokens| tokens.saturating_mul(Self::MOST_BYTES_PER_TOKEN))
     }
 
-    fn shrink_to(&self, tokens: u64) {
-        self.0.fetch_min(tokens, Ordering::Relaxed);
+    fn correct(&self, tokens: u64) {
+        self.0.store(tokens, Ordering::Relaxed);
     }
 }
 

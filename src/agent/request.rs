@@ -71,7 +71,7 @@ impl<'a> Turn<'a> {
                 }
                 // Else one image that the provider dislikes would fail every later turn.
                 Err(failure)
-                    if failure.code == Code::Rejected
+                    if matches!(failure.code, Code::Rejected | Code::BadInput)
                         && leave_out_earlier_media(&mut self.session.history) =>
                 {
                     let message =

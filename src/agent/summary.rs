@@ -44,7 +44,7 @@ impl Turn<'_> {
             let request = Request {
                 system: SYSTEM_PROMPT,
                 tools: &[],
-                tokens: prompt.len() as u64 / BYTES_PER_TOKEN,
+                tokens: (SYSTEM_PROMPT.len() + prompt.len()) as u64 / BYTES_PER_TOKEN,
                 messages: &[Arc::new(Message::user(prompt))],
                 schema: None,
                 caching: Caching::Nothing,

@@ -119,7 +119,11 @@ impl<'a> Turn<'a> {
         }
         let bytes: usize = prompt.content.iter().filter_map(Block::as_text).map(str::len).sum();
         if self.agent.window.max_bytes().is_some_and(|most| bytes as u64 > most) {
-            return Err(Failure::input_too_large(format!("{bytes} bytes")).into());
+            return Err(Failure::input_too_large(format!(
+                "{bytes} bytes, for a --window of {} tokens",
+                self.agent.window.get().unwrap_or_default()
+            ))
+            .into());
         }
         for result in results_for_interrupted_calls(&self.session.history) {
             let message = format!(
@@ -154,7 +158,7 @@ impl<'a> Turn<'a> {
             if is_last_step {
                 fail!(
                     VerifyFailed,
-                    "`{command}` still fails after {} steps (--max-steps):\n{complaint}",
+                    "`{command}` still fails at step {}, the last of --max-steps:\n{complaint}",
                     self.report.steps
                 );
             }

@@ -61,7 +61,7 @@ impl Keys {
         match (self.dotenv(), garbled) {
             (Err(problem), _) => format!(" (./.env: {problem})"),
             (_, Some(name)) => {
-                format!(" (./.env: the line for {name} is not of the form NAME=value)")
+                format!(" (./.env: the line for {name} is not of the form NAME=value, with no $)")
             }
             _ => String::new(),
         }
@@ -70,8 +70,10 @@ impl Keys {
     /// Only the key's own line is parsed: the rest may be in any dialect, or expand without end.
     fn in_dotenv(&self, name: &str) -> Option<String> {
         let line = self.dotenv_line(name).filter(|line| line.len() <= MAX_DOTENV_LINE_BYTES)?;
+        // dotenvy would put any variable of the environment in the place of `$NAME`.
+        let line = line.replace('$', "\0");
         let (_, value) = dotenvy::from_read_iter(line.as_bytes()).next()?.ok()?;
-        Some(value.trim().to_owned()).filter(|value| !value.is_empty())
+        Some(value.trim().to_owned()).filter(|value| !value.is_empty() && !value.contains('\0'))
     }
 
     fn dotenv_line(&self, name: &str) -> Option<&str> {
@@ -188,8 +190,8 @@ impl Endpoint {
     }
 
     /// Servers quote a key that they reject. The user is told where it came from instead.
-    pub fn masked(&self, mut failure: Failure) -> Failure {
-        failure.message = self.secrets.mask(failure.message);
+    pub fn masked(&self, failure: Failure) -> Failure {
+        let mut failure = failure.masked(&self.secrets);
         if let Some(origin) =
             self.key_origin.as_ref().filter(|_| failure.code == Code::Authentication)
         {

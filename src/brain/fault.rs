@@ -59,7 +59,10 @@ pub fn from_response(response: &mut Response) -> Failure {
     let _ = response.body.by_ref().take(MAX_BODY_BYTES).read_to_end(&mut body);
     let header = |name| response.headers.get(name).and_then(|value| value.to_str().ok());
     if response.status.is_redirection() {
-        let target = header("location").and_then(|url| net::BaseUrl::parse(url).ok());
+        let target = header("location").and_then(|url| match net::BaseUrl::parse(url) {
+            Ok(url) => Some(url.to_string()),
+            Err(_) => url.split('?').next().filter(|path| !path.contains('@')).map(Into::into),
+        });
         let target = target.map(|url| format!(" to {url}")).unwrap_or_default();
         let message = format!(
             "HTTP {status}: a redirect{target}, which is not followed; correct the base URL"

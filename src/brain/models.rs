@@ -72,10 +72,21 @@ pub struct ModelOverride {
     window: Option<std::num::NonZeroU64>,
     max_output: Option<std::num::NonZeroU64>,
     thinking: Option<Thinking>,
+    #[serde(default, deserialize_with = "price")]
     input_price: Option<f64>,
+    #[serde(default, deserialize_with = "price")]
     output_price: Option<f64>,
+    #[serde(default, deserialize_with = "price")]
     cache_read_price: Option<f64>,
+    #[serde(default, deserialize_with = "price")]
     cache_write_price: Option<f64>,
+}
+
+fn price<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    match f64::deserialize(deserializer)? {
+        price if price.is_finite() && price >= 0.0 => Ok(Some(price)),
+        _ => Err(serde::de::Error::custom("a price is a number from 0 up")),
+    }
 }
 
 use Effort::{High, Low, Max, Medium, Off, Xhigh};

@@ -127,7 +127,7 @@ impl Brain for Remote {
         let (name, abilities) = (&self.model.name, self.abilities());
         let mut request = *request;
         if abilities.sees == Some(false)
-            && request.messages.last().is_some_and(|last| last.media().next().is_some())
+            && request.messages.iter().any(|message| message.media().next().is_some())
         {
             fail!(BadInput, "{name} cannot read images; choose a model that can with -m");
         }

@@ -60,7 +60,9 @@ pub fn read_reply(
         if let Some(opening) = opening.as_mut().filter(|opening| opening.len() < READ_BYTES) {
             opening.extend_from_slice(bytes);
         }
-        while let Some(frame) = frames.next(&mut bytes)? {
+        let is_page =
+            opening.as_ref().is_some_and(|opening| opening.trim_ascii_start().starts_with(b"<"));
+        while let Some(frame) = frames.next(&mut bytes)?.filter(|_| !is_page) {
             match decoder.feed(&frame, observer) {
                 Ok(Progress::Done) => {
                     opening = None;

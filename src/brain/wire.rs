@@ -10,6 +10,7 @@ use super::{Effort, Model, Request};
 use crate::message::ToolSpec;
 
 const MAX_KEY_PARTS: usize = 64;
+const TEMPLATE_TOKENS: u64 = 64;
 const DEFAULT_MAX_TOKENS: u64 = 16_000;
 
 /// The user's wishes for every request of a run.
@@ -41,7 +42,9 @@ impl<'a> Wire<'a> {
         // Some servers refuse a request whose reply could outgrow the window. The size is an
         // estimate, so it gets a margin, and never takes away all the room.
         let room = request.window.map(|window| {
-            window.saturating_sub(request.tokens + request.tokens / 8).max(window / 16 + 1)
+            window
+                .saturating_sub(request.tokens + request.tokens / 8 + TEMPLATE_TOKENS)
+                .max(window / 16 + 1)
         });
         let wanted = tuning.max_tokens.filter(|_| !request.is_summary);
         let limits = [room, model.max_output].into_iter().flatten();

@@ -162,7 +162,7 @@ pub struct ToolArgs {
 #[group(skip)]
 pub struct OutputArgs {
     /// Print one JSON result, on success and on every failure
-    #[arg(long)]
+    #[arg(long, overrides_with = "events")]
     pub json: bool,
     /// Print JSON Lines as things happen, then the result
     #[arg(long)]

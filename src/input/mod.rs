@@ -31,6 +31,8 @@ pub struct Reader<'a> {
     pub decoding: Decoding,
     pub max_text_bytes: u64,
     pub media_bytes: usize,
+    /// Something that was read is more than white space.
+    pub has_content: bool,
     pub observer: &'a dyn Observer,
 }
 
@@ -75,7 +77,7 @@ impl Reader<'_> {
         if Media::type_of(&bytes).is_some() {
             read_up_to(Media::MAX_BYTES, &mut bytes)?;
             let media = Media::new(&bytes).with_context(|| name.to_owned())?;
-            self.media_bytes += bytes.len();
+            (self.media_bytes, self.has_content) = (self.media_bytes + bytes.len(), true);
             if self.media_bytes > Media::MAX_BYTES {
                 fail!(
                     InputTooLarge,
@@ -99,6 +101,7 @@ impl Reader<'_> {
             }
         }
         self.max_text_bytes -= text.len() as u64;
+        self.has_content |= !text.trim_start().is_empty();
         Ok(Block::text(text))
     }
 }

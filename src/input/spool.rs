@@ -27,6 +27,8 @@ pub fn spool(mut decoder: Decoder<'_, impl Read>, max_bytes: u64) -> Result<(Fil
         lines += memchr::memchr_iter(b'\n', text.as_bytes()).count();
         is_in_line = text.chars().next_back().map_or(is_in_line, |last| last != '\n');
         file.write_all(text.as_bytes()).or_fail(Code::WriteFailed, subject)?;
+        // Further in, NUL bytes are what a crash leaves in a log.
+        decoder.allows_nul = bytes > END_BYTES;
     }
     if bytes == 0 {
         fail!(NoPrompt, "--search has nothing to search: stdin is empty");

@@ -20,6 +20,7 @@ pub struct Markdown {
     held: String,
     /// The style of the line in progress; `None` at the start of a line.
     line: Option<Style>,
+    is_in_list: bool,
     is_indented_code: bool,
     /// The backticks or tildes that opened the code block in progress.
     fence: Option<String>,
@@ -92,15 +93,15 @@ impl Markdown {
             return format!("{CODE}{text}{Reset}");
         }
         let (indent, words) = text.split_at(text.len() - text.trim_start().len());
-        let starts_item = words
-            .split(' ')
-            .next()
-            .is_some_and(|word| word.len() < 4 && word.ends_with(['-', '*', '.']));
-        self.is_indented_code = if is_mid_line {
-            self.is_indented_code
-        } else {
-            (indent.len() >= 4 || indent.contains('\t')) && !starts_item
-        };
+        if !is_mid_line && !words.is_empty() {
+            let marker = words.split(' ').next().unwrap_or_default();
+            let is_item = matches!(marker, "-" | "*" | "+")
+                || marker.trim_end_matches(['.', ')']).parse::<u16>().is_ok();
+            let is_deep = indent.len() >= 4 || indent.contains('\t');
+            self.is_in_list =
+                if indent.is_empty() { is_item } else { self.is_in_list || (is_item && !is_deep) };
+            self.is_indented_code = is_deep && !(self.is_in_list && is_item);
+        }
         if self.is_indented_code {
             return text.into();
         }

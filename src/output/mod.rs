@@ -179,9 +179,14 @@ impl Output {
 
     /// Tells of something that went as asked.
     pub fn note(&self, text: &str) {
-        if self.traces || self.terminals.stdin {
-            self.state().streams.tell_line(trace::DIM, text);
+        if self.traces {
+            self.say(text);
         }
+    }
+
+    /// Answers a person on stderr, however quiet the run is.
+    pub fn say(&self, text: &str) {
+        self.state().streams.tell_line(trace::DIM, text);
     }
 
     fn print_report(&self, state: &mut State, report: &Report) {

@@ -105,7 +105,7 @@ impl Output {
     /// Shows what all the records took together.
     pub fn show_total(&self, total: &Report) {
         let started = self.state().started;
-        if self.traces && total.usage.total_tokens() > 0 {
+        if total.usage.total_tokens() > 0 {
             self.note(&trace::accounts(total, started.elapsed()));
         }
     }

@@ -1,7 +1,9 @@
-//! Which files a command line would run.
+//! Which files a path or a command line really means.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
 
 /// The executable that `program` names, as a shell would find it.
 pub fn locate(program: &str) -> Option<PathBuf> {
@@ -24,10 +26,27 @@ pub fn files_run_by(command: &[String], directory: &Path) -> Vec<PathBuf> {
     command.first().and_then(|program| locate(program)).into_iter().chain(named).collect()
 }
 
+/// An absolute path with the links resolved in as much of it as exists.
+pub fn resolve(path: &Path) -> Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok()).unwrap_or(&path);
+    let rest = path.strip_prefix(existing)?;
+    ensure!(rest.components().all(|part| part != Component::ParentDir), "no such directory");
+    Ok(existing
+        .canonicalize()
+        .context("a broken link")?
+        .components()
+        .chain(rest.components())
+        .collect())
+}
+
 /// Where `path` leads, and each link on the way there: replacing any of them replaces the file.
 pub fn links_and_target(path: &Path) -> Vec<PathBuf> {
     let unresolved =
-        |path: &Path| Some(path.with_file_name(".").canonicalize().ok()?.join(path.file_name()?));
-    let links = path.ancestors().filter(|part| part.is_symlink()).filter_map(unresolved);
-    links.chain(path.canonicalize().ok().or_else(|| unresolved(path))).collect()
+        |link: &Path| Some(resolve(&link.with_file_name(".")).ok()?.join(link.file_name()?));
+    path.ancestors()
+        .filter(|part| part.is_symlink())
+        .filter_map(unresolved)
+        .chain(resolve(path))
+        .collect()
 }

@@ -18,7 +18,7 @@ use anyhow::Result;
 
 pub use child::{Child, Progress, kill_all_children};
 pub use environment::Environment;
-pub use locate::{files_run_by, links_and_target, locate};
+pub use locate::{files_run_by, links_and_target, locate, resolve};
 pub use policy::{Grants, Level};
 pub use sandbox::{Sandbox, become_helper_if_asked};
 

@@ -143,13 +143,22 @@ fn is_generated(directory: &Path) -> bool {
 
 /// In a linked worktree or a submodule, `.git` is a file that names the repository.
 fn linked_repository(directory: &Path) -> Option<PathBuf> {
-    let own =
-        directory.join(read_file(&directory.join(".git")).ok()?.strip_prefix("gitdir:")?.trim());
-    let common = own.join(read_file(&own.join("commondir")).unwrap_or_default().trim());
-    common
-        .canonicalize()
-        .ok()
-        .filter(|found| found.join("HEAD").is_file() && found.join("objects").is_dir())
+    let follow = |base: &Path, file: &str, label: &str| {
+        let text = read_file(&base.join(file)).ok()?;
+        base.join(text.lines().find_map(|line| line.trim().strip_prefix(label))?.trim())
+            .canonicalize()
+            .ok()
+    };
+    let own = follow(directory, ".git", "gitdir:")?;
+    // Anyone can write that file, so the repository has to name this directory in turn.
+    let is_mutual = follow(&own, "gitdir", "") == Some(directory.join(".git"))
+        || follow(&own, "config", "worktree =").is_some_and(|worktree| worktree == directory);
+    let common = follow(&own, "commondir", "").unwrap_or(own.clone());
+    (is_mutual
+        && own.starts_with(&common)
+        && common.join("HEAD").is_file()
+        && common.join("objects").is_dir())
+    .then_some(common)
 }
 
 fn is_dotenv(name: &str) -> bool {

@@ -4,7 +4,7 @@
 //! program under another name, which restricts itself and then runs the shell.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -57,7 +57,9 @@ impl Sandbox {
             reserved: Vec::new(),
             private,
         };
-        let Err(cause) = sandbox.prepare(grants, cancel) else { return Ok(sandbox) };
+        let Err(cause) = sandbox.prepare(grants, cancel) else {
+            return sandbox.check_writes(cancel);
+        };
         cancel.check()?;
         sandbox.level = Level::Basic;
         let advice = match level == Level::Strict && sandbox.prepare(grants, cancel).is_ok() {
@@ -92,6 +94,18 @@ impl Sandbox {
         finished
     }
 
+    /// Root loses its right to other users' files in here, which is better said before a request.
+    fn check_writes(self, cancel: &Cancel) -> Result<Self> {
+        let is_foreign = fs::metadata(".")?.uid() != rustix::process::geteuid().as_raw();
+        if self.writes && is_foreign && self.probe("test -w .", cancel).is_err() {
+            fail!(
+                SandboxUnavailable,
+                "in the sandbox, only its owner can write the working directory; run as that user"
+            );
+        }
+        Ok(self)
+    }
+
     fn helper(&self, shell: &str) -> Command {
         let (mut command, scratch) =
             (self.environment.command("/proc/self/exe"), self.place("tmp"));
@@ -124,7 +138,12 @@ impl Sandbox {
             Policy::new(self.level, grants, &scratch.canonicalize()?, stand_in.canonicalize()?);
         self.policy = serde_json::to_vec(&policy)?;
         self.reserved = if self.level == Level::Strict { policy.read_only } else { Vec::new() };
-        let probe = self.run("", Bounds { timeout: PROBE_TIMEOUT, max_output: 1000, cancel })?;
+        self.probe("", cancel)
+    }
+
+    fn probe(&self, script: &str, cancel: &Cancel) -> Result<()> {
+        let probe =
+            self.run(script, Bounds { timeout: PROBE_TIMEOUT, max_output: 1000, cancel })?;
         let reason = |complaint: String| {
             if probe.stderr.is_empty() { complaint } else { probe.stderr.clone() }
         };

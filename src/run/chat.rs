@@ -51,7 +51,7 @@ impl Run<'_> {
                     return Ok(Ending::Status(status));
                 }
                 Some("") => continue,
-                Some(word) if is_unknown_command(word) => self.output.note(COMMANDS),
+                Some(word) if is_unknown_command(word) => self.output.say(COMMANDS),
                 Some(line) => {
                     self.output.begin_turn();
                     let report = chat.turn(line).unwrap_or_else(Report::failed);

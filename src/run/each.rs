@@ -96,7 +96,9 @@ impl Run<'_> {
                     .map_err(|reason| self.cancel.check().err().unwrap_or(reason))
                 {
                     Err(reason) => Report::failed(reason),
-                    Ok(()) if record.trim().is_empty() => Report::default(),
+                    Ok(()) if record.trim().is_empty() => {
+                        Report { cost_usd: Some(0.0), ..Report::default() }
+                    }
                     Ok(()) => outfit.ask(
                         &agent,
                         &mut shared.clone(),
@@ -186,9 +188,11 @@ impl Sink<'_> {
 
 impl Tally {
     fn count(&mut self, report: &Report) {
-        let is_unreachable =
-            report.failure.as_ref().is_some_and(|failure| failure.code == Code::Network);
-        self.unreachable = if is_unreachable { self.unreachable + 1 } else { 0 };
+        match report.failure.as_ref().map(|failure| failure.code) {
+            Some(Code::Network) => self.unreachable += 1,
+            None if report.answer.is_none() => {}
+            _ => self.unreachable = 0,
+        }
         match &report.failure {
             None => self.held += u64::from(report.answer.is_some()),
             Some(failure) if failure.code == Code::ClaimFalse => self.did_not_hold += 1,

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::Run;
 use crate::agent::Verify;
 use crate::cli::{Config, Mode};
-use crate::outcome::{Code, OrFail, fail};
+use crate::outcome::{Code, Failure, OrFail, fail};
 use crate::process::{Environment, Grants, Sandbox, links_and_target};
 use crate::schema::Schema;
 use crate::tools::mcp::Servers;
@@ -68,11 +68,9 @@ impl Run<'_> {
             tools.push(Box::new(Declared::new(declaration.clone(), environment())?));
         }
         for servers in servers.iter().filter(|_| self.asks_for_tools()) {
-            tools.extend(servers.start(
-                &environment(),
-                settings.limits().tool_timeout,
-                self.cancel,
-            )?);
+            let started =
+                servers.start(&environment(), settings.limits().tool_timeout, self.cancel);
+            tools.extend(started.map_err(|error| Failure::from(error).masked(&secrets))?);
         }
         Ok(Equipment { tools: Toolbox::new(tools, only.as_deref(), secrets)?, verify })
     }

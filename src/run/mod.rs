@@ -131,6 +131,7 @@ impl Run<'_> {
             decoding: settings.decoding(),
             max_text_bytes,
             media_bytes: 0,
+            has_content: false,
             observer: self.output,
         };
         let prompt = Prompt {

@@ -51,7 +51,7 @@ impl<'a> Catalog<'a> {
         let has_session = self.settings.args.memory.session.is_some();
         let id = self.named_model().or_else(|| self.preferred_model().filter(|_| !has_session));
         let model = id.and_then(|id| self.model(&id).ok());
-        self.settings.args.model.window.map(|window| window.get().into()).or(model?.window)
+        self.given_window().or(model.and_then(|model| model.window))
     }
 
     pub fn connect(&self, setup: &Setup) -> Result<Remote> {
@@ -61,18 +61,6 @@ impl<'a> Catalog<'a> {
             None => self.found_model()?,
         };
         let mut model = self.model(&id)?;
-        let is_resumed = setup.model == Some(model.id());
-        // A local server is asked afresh: it may have been restarted with a larger window.
-        let learned = setup.window.filter(|_| is_resumed && !model.is_self_hosted());
-        model.window = self
-            .settings
-            .args
-            .model
-            .window
-            .map(|window| window.get().into())
-            .or(learned)
-            .or(model.window);
-
         let provider = self.provider(self.providers.resolve(&id)?.0);
         let mut url = self.given_url(&provider)?;
         if let Some(remembered) =
@@ -98,10 +86,15 @@ impl<'a> Catalog<'a> {
             ),
             endpoint => endpoint,
         };
+        let endpoint = endpoint?;
+        // A local server is asked afresh: it may have been restarted with a larger window.
+        let is_resumed = setup.model == Some(model.id()) && setup.base_url == endpoint.custom_url;
+        let learned = setup.window.filter(|_| is_resumed && !model.is_self_hosted());
+        model.window = self.given_window().or(learned).or(model.window);
         Ok(Remote::new(
             model,
             self.settings.tuning(),
-            endpoint?,
+            endpoint,
             Retry::new(self.settings.retries(), self.cancel),
         ))
     }
@@ -235,6 +228,10 @@ impl<'a> Catalog<'a> {
             }
         }
         provider
+    }
+
+    fn given_window(&self) -> Option<u64> {
+        self.settings.args.model.window.map(|window| window.get().into())
     }
 
     fn given_url(&self, provider: &Provider) -> Result<Option<BaseUrl>> {

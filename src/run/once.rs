@@ -24,15 +24,16 @@ impl Run<'_> {
             prompt.files.push(Block::text(description));
             spooled = Some(file);
         } else if is_piped {
-            piped = Some(reader.read(stdin, "stdin")?).filter(|block| !block.is_blank());
+            piped = Some(reader.read(stdin, "stdin")?);
         }
-        let has_evidence = piped.is_some() || !prompt.files.is_empty();
         let message = prompt.with_stdin(piped).ok_or_else(Failure::no_prompt)?;
 
         // Only now, so that an earlier run in the same pipeline can finish first.
         let mut session = self.load_session(settings.reach())?;
         let remembers = !session.history.messages.is_empty() || session.history.summary.is_some();
-        if settings.expect.is_verdict() && !(has_evidence || remembers || self.asks_for_tools()) {
+        if settings.expect.is_verdict()
+            && !(reader.has_content || remembers || self.asks_for_tools())
+        {
             fail!(
                 NoPrompt,
                 "--assert has nothing to judge: stdin is empty, and there is no file, session or tool"

@@ -97,7 +97,11 @@ impl Outfit {
     pub fn sign(&self, setup: &mut Setup) {
         let (model, base_url) =
             (Some(self.brain.model().id()), self.brain.endpoint().custom_url.clone());
-        setup.window.take_if(|_| setup.model != model);
+        setup.window.take_if(|window| {
+            setup.model != model
+                || setup.base_url != base_url
+                || self.brain.model().window.is_some_and(|given| given != *window)
+        });
         (setup.model, setup.base_url) = (model, base_url);
     }
 }

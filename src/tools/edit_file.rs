@@ -1,5 +1,5 @@
 use std::io::Read;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 use memchr::memmem;
@@ -34,6 +34,9 @@ impl Tool for EditFile {
     fn run(&self, input: &Value, _: &Scene<'_>) -> Result<Reply> {
         let Arguments { path, old, new } = arguments(input)?;
         let place = self.0.for_writing(path)?;
+        // Another record of `--each` may be editing the same file.
+        static EDITING: Mutex<()> = Mutex::new(());
+        let _alone = EDITING.lock().unwrap();
         let edit = || {
             let mut contents = Vec::new();
             place.open()?.take(MAX_FILE_BYTES + 1).read_to_end(&mut contents)?;

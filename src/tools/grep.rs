@@ -9,7 +9,7 @@ use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Reply, SPOOL_PATH, Scene, Tool, Workspace, arguments, spec};
+use super::{Reply, SPOOL_PATH, Scene, Tool, Watched, Workspace, arguments, spec};
 use crate::message::ToolSpec;
 
 const EXCERPT_BYTES: usize = 400;
@@ -31,9 +31,6 @@ struct Search<'a> {
     max_bytes: usize,
     is_full: bool,
 }
-
-/// Lets a search through gigabytes be stopped.
-struct Watched<'a, R>(R, &'a dyn Fn() -> Result<()>);
 
 impl Tool for Grep {
     fn spec(&self) -> ToolSpec {
@@ -110,14 +107,11 @@ impl Search<'_> {
             self.found += if self.is_full { "" } else { &entry };
             Ok(!self.is_full)
         });
-        self.searcher.search_reader(&self.matcher, Watched(file, self.watch), sink)
-    }
-}
-
-impl<R: Read> Read for Watched<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.1().map_err(io::Error::other)?;
-        self.0.read(buffer)
+        let searched = self.searcher.search_reader(&self.matcher, Watched(file, self.watch), sink);
+        searched.map_err(|error| match error.to_string().contains("allocation limit") {
+            true => io::Error::other(format!("a line is longer than {} MiB", MAX_LINE_BYTES >> 20)),
+            false => error,
+        })
     }
 }
 

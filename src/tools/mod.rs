@@ -14,6 +14,7 @@ mod toolbox;
 mod workspace;
 mod write_file;
 
+use std::io::{self, Read};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -65,6 +66,16 @@ pub struct Scene<'a> {
 pub struct Reply {
     text: String,
     media: Vec<Media>,
+}
+
+/// Lets the reading of gigabytes be stopped, by what `Scene::watch` gives.
+struct Watched<'a, R>(R, &'a dyn Fn() -> Result<()>);
+
+impl<R: Read> Read for Watched<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.1().map_err(io::Error::other)?;
+        self.0.read(buffer)
+    }
 }
 
 impl<'a> Scene<'a> {

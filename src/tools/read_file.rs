@@ -6,11 +6,10 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Reply, Scene, Tool, Workspace, arguments, spec};
+use super::{Reply, Scene, Tool, Watched, Workspace, arguments, spec};
 use crate::message::ToolSpec;
 
 const BUFFER_BYTES: usize = 64 << 10;
-const LINES_BETWEEN_CHECKS: u64 = 4096;
 
 pub struct ReadFile(pub Arc<Workspace>);
 
@@ -41,20 +40,18 @@ impl Tool for ReadFile {
         let decoded = DecodeReaderBytesBuilder::new()
             .utf8_passthru(true)
             .strip_bom(true)
-            .build(self.0.open(path)?);
+            .build(Watched(self.0.open(path)?, &watch));
         let mut file = BufReader::with_capacity(BUFFER_BYTES, decoded);
         for line in 1..first {
             if file.skip_until(b'\n')? == 0 || file.fill_buf()?.is_empty() {
                 bail!("{path} ends at line {line}");
             }
-            if line % LINES_BETWEEN_CHECKS == 0 {
-                watch()?;
-            }
         }
         (&mut file).take(column).skip_until(b'\n')?;
         let mut bytes = Vec::new();
         file.take(scene.max_bytes as u64 + 1).read_to_end(&mut bytes)?;
-        ensure!(!bytes.contains(&0), "{path} is not a text file");
+        // Further in, NUL bytes are what a crash leaves in a log.
+        ensure!(first > 1 || !bytes.contains(&0), "{path} is not a text file");
 
         let limit = limit.filter(|&limit| limit > 0).unwrap_or(u64::MAX);
         let line_ends = (1..=limit).zip(memchr::memchr_iter(b'\n', &bytes));

@@ -1,17 +1,18 @@
 //! Which paths the file tools may reach, and the only way they reach them.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use cap_std::fs::{Dir, MetadataExt, OpenOptions, OpenOptionsExt};
 use ignore::WalkBuilder;
 
 use crate::outcome::Refusal;
-use crate::process::Grants;
-use crate::text::{FileCursor, read_file};
+use crate::process::{Grants, resolve};
+use crate::text::FileCursor;
 
 /// Where the model finds the input of `--search`.
 pub const SPOOL_PATH: &str = "/dev/stdin";
@@ -103,20 +104,20 @@ impl Workspace {
     /// Writes a place that `for_writing` gave.
     pub fn write(&self, place: &Place<'_>, contents: &[u8]) -> Result<()> {
         if place.path.ends_with(".gitignore") && !self.grants.read.contains(&place.path) {
-            let (old, new) =
-                (read_file(&place.path).unwrap_or_default(), String::from_utf8_lossy(contents));
-            let rules = |text: &str| -> Vec<String> {
-                text.lines()
-                    .map(str::trim)
+            let mut old = Vec::new();
+            if place.path.exists() {
+                place.open()?.read_to_end(&mut old)?;
+            }
+            let rules = |bytes: &[u8]| -> Vec<String> {
+                let text = String::from_utf8_lossy(bytes);
+                let lines = text.trim_start_matches('\u{feff}').lines();
+                lines
                     .filter(|line| !line.is_empty() && !line.starts_with('#'))
                     .map(Into::into)
                     .collect()
             };
-            let (old, new) = (rules(&old), rules(new.trim_start_matches('\u{feff}')));
-            if !new
-                .strip_prefix(&old[..])
-                .is_some_and(|added| added.iter().all(|rule| !rule.starts_with('!')))
-            {
+            let is_narrower = |added: &[String]| added.iter().all(|rule| !rule.starts_with('!'));
+            if !rules(contents).strip_prefix(&rules(&old)[..]).is_some_and(is_narrower) {
                 bail!(Refusal("that could open ignored files; rules can only be added at the end, unless --read names this file".into()));
             }
         }
@@ -136,13 +137,30 @@ impl Workspace {
         &self,
         place: &Place<'_>,
     ) -> impl Iterator<Item = Result<ignore::DirEntry, ignore::Error>> {
-        let named = self.grants.read.clone();
-        let mut walker = self.walker(&place.path, place.root);
-        walker.sort_by_file_path(|a, b| a.as_os_str().cmp(b.as_os_str()));
-        walker.filter_entry(move |entry| {
-            why_closed(entry.file_name()).is_none() || named.iter().any(|path| path == entry.path())
-        });
-        walker.build().filter(|entry| {
+        // Each path that `--read` names is walked on its own terms, even inside a closed one.
+        let named = self
+            .grants
+            .read
+            .iter()
+            .filter(|named| named.starts_with(&place.path) && **named != place.path);
+        let starts: BTreeMap<_, _> = named
+            .map(|named| (named.as_path(), named.as_path()))
+            .chain([(place.path.as_path(), place.root)])
+            .collect();
+        let walks: Vec<_> = starts
+            .into_iter()
+            .map(|(start, root)| {
+                let (mut walker, named) = (self.walker(start, root), self.grants.read.clone());
+                walker.sort_by_file_path(|a, b| a.as_os_str().cmp(b.as_os_str()));
+                walker
+                    .filter_entry(move |entry| {
+                        why_closed(entry.file_name()).is_none()
+                            && !named.iter().any(|path| path == entry.path())
+                    })
+                    .build()
+            })
+            .collect();
+        walks.into_iter().flatten().filter(|entry| {
             !entry.as_ref().is_ok_and(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()))
         })
     }
@@ -169,19 +187,8 @@ impl Workspace {
         walker
     }
 
-    /// Resolves the links in as much of the path as exists.
     fn resolve(&self, typed: &str) -> Result<PathBuf> {
-        let path = self.grants.directory.join(typed);
-        let existing =
-            path.ancestors().find(|part| part.symlink_metadata().is_ok()).unwrap_or(&path);
-        let rest = path.strip_prefix(existing)?;
-        ensure!(
-            rest.components().all(|part| part != Component::ParentDir),
-            "{typed}: no such directory"
-        );
-        let resolved =
-            existing.canonicalize().with_context(|| format!("{typed}: a broken link"))?;
-        Ok(resolved.components().chain(rest.components()).collect())
+        resolve(&self.grants.directory.join(typed)).with_context(|| typed.to_owned())
     }
 }
 

@@ -10,6 +10,9 @@ use crate::event::{Event, Observer};
 use crate::message::{Block, ToolCall, Usage};
 use crate::outcome::Failure;
 
+const DELTAS: [&str; 5] =
+    ["text_delta", "thinking_delta", "input_json_delta", "signature_delta", "compaction_delta"];
+
 #[derive(Default)]
 pub struct Reply {
     blocks: BTreeMap<u64, Growing>,
@@ -54,8 +57,10 @@ impl Decoder for Reply {
         let frame: Frame<'_> = parse(text)?;
         let index = frame.index.unwrap_or_default();
         match (&*frame.kind.0, frame.delta) {
-            ("content_block_delta", Some(delta)) => {
-                self.blocks.entry(index).or_default().grow(parse(delta.get())?, observer)
+            ("content_block_delta", Some(delta))
+                if DELTAS.contains(&&*parse::<Frame<'_>>(delta.get())?.kind.0) =>
+            {
+                self.blocks.entry(index).or_default().grow(parse(delta.get())?, observer);
             }
             ("content_block_start", _) => {
                 let start = parse::<Value>(text)?["content_block"].clone();
@@ -123,7 +128,9 @@ impl Growing {
     fn grow(&mut self, delta: Delta<'_>, observer: &dyn Observer) {
         if let Some(Str(text)) = delta.text.filter(|text| !text.0.is_empty()) {
             self.text += &text;
-            observer.on(Event::Text(&text));
+            if self.start["type"].as_str().is_none_or(|kind| kind == "text") {
+                observer.on(Event::Text(&text));
+            }
         }
         if let Some(Str(thinking)) = delta.thinking.filter(|thinking| !thinking.0.is_empty()) {
             self.text += &thinking;

@@ -7,7 +7,9 @@ use crate::brain::stream::{Decoder, Progress, Prose, Str, parse};
 use crate::brain::{Stop, Thought, fault};
 use crate::event::Observer;
 use crate::message::{Block, ToolCall, Usage};
-use crate::outcome::{Code, Failure, Remedy};
+use crate::outcome::{Code, Failure, Remedy, fail};
+
+const MAX_CALLS: usize = 1000;
 
 #[derive(Default)]
 pub struct Reply {
@@ -151,7 +153,12 @@ impl Reply {
         self.refusal += &delta.refusal.unwrap_or_default().0;
         self.extra_content = delta.extra_content.map(|extra| *extra).or(self.extra_content.take());
         delta.reasoning_details.into_iter().flatten().for_each(|piece| self.grow_detail(piece));
-        delta.tool_calls.into_iter().flatten().for_each(|piece| self.grow_call(&piece));
+        for piece in delta.tool_calls.into_iter().flatten() {
+            self.grow_call(&piece);
+            if self.calls.len() > MAX_CALLS {
+                fail!(BadResponse, "the reply has more than {MAX_CALLS} tool calls");
+            }
+        }
         Ok(())
     }
 
