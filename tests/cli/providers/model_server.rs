@@ -73,7 +73,8 @@ impl ModelServer {
         let (model, url) = (format!("{provider}:smol"), format!("http://{}{path}", self.address));
         let fixed = ["-n", "--json", "--timeout=10m", "--max-tokens=120", "--max-steps=4"];
         let run = self.env.nanocode(&fixed).args(&["-m", &model, "--base-url", &url]).args(args);
-        let running = run.env("OPENAI_API_KEY", KEY).spawn();
+        // Ollama's look-alike endpoints ignore the model's own temperature.
+        let running = run.args(&["--option", "temperature=0"]).env("OPENAI_API_KEY", KEY).spawn();
         waitid(WaitId::Pid(running.pid()), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT).unwrap();
         running.finish()
     }
