@@ -50,11 +50,13 @@ fn a_reply_that_is_no_verdict_is_neither_yes_nor_no() {
 #[test]
 fn nothing_to_judge_cannot_pass_a_gate() {
     let env = scripted([]);
+    env.write("empty.diff", "");
     for (options, input) in [
         (&[][..], ""),
         (&[], " \n\n"),
         (&["-n"], "unread"),
         (&["Be strict"], ""),
+        (&["-f", "empty.diff"], ""),
         (&["-S", "new.jsonl"], ""),
         (&["--tools", "none"], ""),
         (&["--each"], "\n\n"),

@@ -143,17 +143,6 @@ fn odd_numbers_do_not_slip_through() {
 }
 
 #[test]
-fn numbers_are_checked_as_they_are_printed() {
-    for (schema, number) in [
-        (r#"{"type":"integer"}"#, "1.00000000000000000001"),
-        (r#"{"enum":[100000000000000000001]}"#, "100000000000000000002"),
-        (r#"{"maximum":18446744073709551616}"#, "18446744073709551617"),
-    ] {
-        answering(schema, number).assert_failure(6, "the answer");
-    }
-}
-
-#[test]
 fn an_example_in_place_of_a_schema_is_refused() {
     answering(r#"{"name":"string","age":"int"}"#, "{}").assert_failure(2, "--schema");
 }

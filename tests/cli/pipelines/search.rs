@@ -67,6 +67,20 @@ fn the_input_is_searched_as_decoded() {
 }
 
 #[test]
+fn the_nul_bytes_that_a_crash_leaves_in_a_log_do_not_stop_the_search() {
+    let log = log().replace("03:12", "\0\0\0\n03:12");
+    let found = result_of("grep", json!({"pattern": "failed", "path": "/dev/stdin"}), log);
+    assert!(found.contains("03:12 disk failed"), "{found}");
+}
+
+#[test]
+fn empty_or_binary_input_is_not_searched() {
+    for (input, reason) in [("", "--search"), ("\x7fELF\0\0", "binary")] {
+        scripted([]).nanocode(&SEARCH).stdin(input).run().assert_failure(2, reason);
+    }
+}
+
+#[test]
 fn the_spool_has_no_name_so_that_not_even_a_kill_leaves_it_behind() {
     let gate = Gate::default();
     let env = scripted([Reply::text("Never").stalled(&gate)]);
