@@ -83,3 +83,13 @@ fn an_option_for_commands_is_refused_where_none_can_run() {
     }
     with_shell(&env, "loose", &["go"]).run().assert_failure(2, "strict, basic, off");
 }
+
+#[test]
+#[ignore = "needs root, Landlock and user namespaces"]
+fn root_is_told_at_once_that_it_cannot_write_the_directory_of_another_user() {
+    let env = new_env();
+    env.sh("chmod 755 . && chown 65534 .").run().assert_exit(0);
+    for level in ["strict", "basic"] {
+        with_shell(&env, level, &["--write", "go"]).run().assert_failure(2, "owner");
+    }
+}
