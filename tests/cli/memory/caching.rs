@@ -1,7 +1,5 @@
 //! Prompt caching: asked for wherever a prefix will be sent again, and nowhere else.
 
-use std::io::{Write, stderr};
-
 use super::model::{self, prompt, summaries};
 use super::session::{FILE, bare_turns};
 use crate::support::{Env, Request, Service};
@@ -23,7 +21,7 @@ fn a_hundred_turns_are_billed_at_a_tenth_or_less() {
     let uncached: u64 = env.server.requests().iter().map(|request| request.tokens()).sum();
     let billed = env.server.billed_input();
     let saving = uncached as f64 / billed;
-    writeln!(stderr(), "billed {billed:.0} of {uncached} tokens: {saving:.1}x less").unwrap();
+    super::report(&format!("billed {billed:.0} of {uncached} tokens: {saving:.1}x less"));
     assert!(saving >= 10.0);
 }
 

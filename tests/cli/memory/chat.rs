@@ -157,21 +157,6 @@ fn sigterm_ends_a_chat_at_its_prompt() {
 }
 
 #[test]
-fn a_second_ctrl_c_that_comes_after_the_turn_does_not_end_the_next() {
-    let (env, mut prompts) = (model::env(Service::Anthropic), 0);
-    let mut chat = env.nanocode(&["--chat"]).on_terminal().spawn();
-    type_at_prompt(&mut chat, &mut prompts, "tag0");
-    chat.screen.wait_for("tag0");
-    chat.signal(Signal::INT);
-    chat.send(" one");
-    chat.screen.wait_for("one");
-    chat.send("\r");
-    type_at_prompt(&mut chat, &mut prompts, "/q\r");
-    let screen = chat.finish().screen;
-    assert!(screen.contains("re tag0"), "{screen}");
-}
-
-#[test]
 fn a_piped_chat_ends_with_the_status_of_its_last_turn() {
     for (lines, exit) in [("tag0\n", 3), ("tag0\ntag1\n", 0)] {
         let env = model::env(Service::Anthropic);

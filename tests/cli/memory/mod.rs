@@ -21,3 +21,10 @@ mod refusal;
 mod resuming;
 mod session;
 mod thinking;
+
+use std::io::{Write, stderr};
+
+/// Shows a measured figure, which the test harness would hide if it were printed.
+fn report(figure: &str) {
+    stderr().write_all(format!("{figure}\n").as_bytes()).unwrap();
+}

@@ -41,7 +41,8 @@ fn costs_as_much_as_one_megabyte(megabytes: usize) {
     for is_compacted in [false, true] {
         let (small, large) =
             (cost(MEGABYTE, is_compacted), cost(megabytes * MEGABYTE, is_compacted));
-        assert!(large.iter().zip(small).all(|(l, s)| 2 * l <= 3 * s), "{large:?} to {small:?}");
+        super::report(&format!("[bytes read, peak kB]: 1 MB {small:?}, {megabytes} MB {large:?}"));
+        assert!(large.iter().zip(small).all(|(large, small)| 2 * large <= 3 * small));
     }
 }
 
