@@ -179,3 +179,10 @@ fn nothing_is_stored_without_a_session() {
         assert_eq!(directory.read_dir().unwrap().count(), 0, "{directory:?}");
     }
 }
+
+#[test]
+fn a_word_that_is_not_utf_8_is_refused_or_warned_of() {
+    let outcome = agreeable(Anthropic).sh(r#"nanocode --json "$(printf 'caf\351')""#).run();
+    let result = outcome.result();
+    assert!(result["exit_code"] == 2 || result["warnings"][0].is_object(), "{result}");
+}

@@ -76,3 +76,15 @@ fn a_closed_stdout_is_a_quiet_death_by_sigpipe() {
         assert_eq!(running.finish().assert_killed_by(Signal::PIPE).stderr, "");
     }
 }
+
+/// A shell starts its background jobs so, and expects them to outlive a Ctrl-C.
+#[test]
+fn a_signal_that_was_ignored_at_the_start_stays_ignored() {
+    let (env, gate) = (Env::new(Anthropic), Gate::default());
+    env.server.script([calc("1").stalled(&gate), Reply::text("ok")]);
+    let running = env.sh("trap '' INT; exec nanocode -n hi").spawn();
+    gate.wait_until_reached();
+    running.signal(Signal::INT);
+    gate.release();
+    running.finish().assert_answer("ok");
+}

@@ -79,7 +79,10 @@ fn a_history_longer_than_the_window_is_summarised() {
     let days = (1..=30).map(|day| turn(format!("Day {day}. {}", filler.repeat(9))));
     server.env.write("s.jsonl", days.chain([turn("My name is Alice".into())]).collect::<String>());
 
-    let result = server.ask("llamacpp", &["--tools", "none", "-S", "s.jsonl", "What is my name?"]);
+    // Left alone, so small a model would recite the filler for minutes.
+    let one_sentence = r#"--option=stop=["."]"#;
+    let args = [one_sentence, "--tools", "none", "-S", "s.jsonl", "What is my name?"];
+    let result = server.ask("llamacpp", &args);
     assert_eq!(result["warnings"], json!([]));
     assert!(server.env.read_json_lines("s.jsonl").iter().any(|line| line["type"] == "compaction"));
     assert_has(text(&result), "Alice");

@@ -12,6 +12,7 @@ mod model_server;
 mod models;
 mod network;
 mod recordings;
+mod streams;
 
 /// A test server's URL under an address that leads to this machine but is not loopback by name.
 fn as_remote(url: &str) -> String {
