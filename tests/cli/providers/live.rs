@@ -99,6 +99,7 @@ fn ollama_never_answers_from_a_truncated_prompt() {
         let args = [window, &["--tools", "none", "-f", "digits.txt", "Say hi"]].concat();
         let result = server.run("ollama", &args).assert_exit(2).result();
         assert_eq!(result["error"]["code"], "input_too_large");
+        assert_has(result["error"]["message"].as_str().unwrap(), "exceeds the context length");
         assert_eq!(result["text"], "");
     }
 }
