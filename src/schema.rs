@@ -38,7 +38,11 @@ impl Schema {
 
     pub fn new(json: Value) -> Result<Self> {
         check_numbers(&json)?;
-        let options = jsonschema::options().offline().should_validate_formats(true);
+        let mut options = jsonschema::options().offline().should_validate_formats(true);
+        // The schema that schemas are checked against is several times smaller in that draft.
+        if means_the_same_in_draft_7(&json) {
+            options = options.with_draft(jsonschema::Draft::Draft7);
+        }
         match options.build(&json) {
             Ok(validator) => Ok(Self { json, validator }),
             Err(error) if error.instance_path().to_string().ends_with("/type") => bail!(
@@ -115,6 +119,31 @@ impl Schema {
             .chain(combined.flatten())
             .for_each(|part| self.collect_parts(part, parts));
     }
+}
+
+fn means_the_same_in_draft_7(schema: &Value) -> bool {
+    const PLAIN: &[&str] = &[
+        "type",
+        "title",
+        "description",
+        "default",
+        "required",
+        "enum",
+        "const",
+        "minimum",
+        "maximum",
+        "minLength",
+        "maxLength",
+        "minItems",
+        "maxItems",
+        "pattern",
+    ];
+    let is_plain = |(keyword, value): (&String, &Value)| match (keyword.as_str(), value) {
+        ("properties", Value::Object(fields)) => fields.values().all(means_the_same_in_draft_7),
+        ("items" | "additionalProperties", inner) => means_the_same_in_draft_7(inner),
+        (keyword, _) => PLAIN.contains(&keyword),
+    };
+    schema.is_boolean() || schema.as_object().is_some_and(|keywords| keywords.iter().all(is_plain))
 }
 
 /// Unknown keywords are ignored, so an example of the answer is a schema that checks nothing.

@@ -4,6 +4,7 @@ mod anthropic;
 mod catalog;
 mod chat;
 mod endpoint;
+mod escape;
 mod fault;
 mod models;
 mod narrow;

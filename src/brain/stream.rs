@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{ErrorKind, Read};
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
@@ -12,6 +13,9 @@ use crate::outcome::{Code, Failure, Remedy, fail};
 
 const MAX_REPLY_BYTES: usize = 256 << 20;
 const READ_BYTES: usize = 32 << 10;
+const SMALL_READ_BYTES: usize = 4 << 10;
+const TRICKLES_BEFORE_GATHERING: u32 = 8;
+const GATHERING: Duration = Duration::from_millis(1);
 
 pub trait Decoder {
     fn feed(&mut self, frame: &str, observer: &dyn Observer) -> Result<Progress, Failure>;
@@ -43,10 +47,11 @@ pub fn read_reply(
     };
     let mut frames = Frames::new(framing);
     let mut buffer = vec![0; READ_BYTES];
-    let mut received = 0;
+    let (mut received, mut trickles) = (0, 0);
     // Kept until the first frame, to explain a body that turns out not to be a stream.
     let mut opening = Some(Vec::new());
     'reply: loop {
+        let started = Instant::now();
         let length = match body.read(&mut buffer) {
             Ok(length) => length,
             Err(error) if error.kind() == ErrorKind::Interrupted => continue,
@@ -76,6 +81,15 @@ pub fn read_reply(
         observer.on(Event::Lull);
         if length == 0 {
             break;
+        }
+        // Waking for each of thousands of tokens a second costs more than reading them.
+        trickles = if length < SMALL_READ_BYTES && started.elapsed() < GATHERING {
+            trickles + 1
+        } else {
+            0
+        };
+        if trickles > TRICKLES_BEFORE_GATHERING {
+            std::thread::sleep(GATHERING);
         }
     }
     decoder

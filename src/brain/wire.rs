@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
+use super::escape::Escaper;
 use super::{Effort, Model, Request};
 use crate::message::ToolSpec;
 
@@ -72,7 +73,8 @@ impl<'a> Wire<'a> {
         let mut body = Vec::with_capacity(self.request.tokens.min(1 << 24) as usize * 5);
         let written = (|| {
             use serde::ser::SerializeMap;
-            let mut serializer = serde_json::Serializer::new(&mut body);
+            let mut serializer =
+                serde_json::Serializer::with_formatter(&mut body, Escaper::default());
             let mut object = serializer.serialize_map(None)?;
             for (name, value) in head.as_object().into_iter().flatten() {
                 object.serialize_entry(name, value)?;

@@ -134,9 +134,11 @@ impl Client {
             deprecated,
             reason = "the other provider spends 38 ms per process gathering entropy"
         )]
-        let crypto = Arc::new(rustls::crypto::ring::default_provider());
+        let mut crypto = rustls::crypto::ring::default_provider();
+        // The first group is the one computed, and ring's own choice, P-384, takes a millisecond.
+        crypto.kx_groups.sort_by_key(|group| group.name() != rustls::NamedGroup::X25519);
         let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(crypto)
+            .unversioned_rustls_crypto_provider(Arc::new(crypto))
             .root_certs(roots.load()?);
         let config = Agent::config_builder()
             .tls_config(tls.build())

@@ -3,6 +3,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::brain::escape::quickly;
 use crate::brain::models::Thinking;
 use crate::brain::wire::Wire;
 use crate::brain::{Caching, Effort, narrow};
@@ -35,6 +36,7 @@ enum CacheControl {
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Part<'a> {
     Text {
+        #[serde(serialize_with = "quickly")]
         text: &'a str,
     },
     Image {
@@ -44,7 +46,9 @@ enum Part<'a> {
         source: Source<'a>,
     },
     Thinking {
+        #[serde(serialize_with = "quickly")]
         thinking: &'a str,
+        #[serde(serialize_with = "quickly")]
         signature: &'a str,
     },
     ToolUse {
@@ -64,7 +68,7 @@ enum Part<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Output<'a> {
-    Text(&'a str),
+    Text(#[serde(serialize_with = "quickly")] &'a str),
     Parts(Vec<Part<'a>>),
 }
 
@@ -72,6 +76,7 @@ enum Output<'a> {
 #[serde(tag = "type", rename = "base64")]
 struct Source<'a> {
     media_type: &'a str,
+    #[serde(serialize_with = "quickly")]
     data: &'a str,
 }
 

@@ -3,6 +3,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::brain::escape::quickly;
 use crate::brain::wire::{Wire, function_tool};
 use crate::brain::{Caching, Dialect, Effort, narrow};
 use crate::message::{Block, Message, Role, ToolCall};
@@ -29,7 +30,7 @@ struct Entry<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Content<'a> {
-    Text(Cow<'a, str>),
+    Text(#[serde(serialize_with = "quickly")] Cow<'a, str>),
     Parts(Vec<Value>),
 }
 

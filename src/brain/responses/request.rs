@@ -3,6 +3,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::brain::escape::quickly;
 use crate::brain::models::Thinking;
 use crate::brain::wire::Wire;
 use crate::brain::{Caching, Effort, narrow};
@@ -27,6 +28,7 @@ enum Item<'a> {
     },
     FunctionCallOutput {
         call_id: &'a str,
+        #[serde(serialize_with = "quickly")]
         output: Cow<'a, str>,
     },
     #[serde(untagged)]
@@ -36,10 +38,23 @@ enum Item<'a> {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Part<'a> {
-    InputText { text: &'a str },
-    InputImage { image_url: String },
-    InputFile { filename: &'static str, file_data: String },
-    OutputText { text: &'a str },
+    InputText {
+        #[serde(serialize_with = "quickly")]
+        text: &'a str,
+    },
+    InputImage {
+        #[serde(serialize_with = "quickly")]
+        image_url: String,
+    },
+    InputFile {
+        filename: &'static str,
+        #[serde(serialize_with = "quickly")]
+        file_data: String,
+    },
+    OutputText {
+        #[serde(serialize_with = "quickly")]
+        text: &'a str,
+    },
 }
 
 pub fn encode(wire: &Wire<'_>) -> Vec<u8> {
