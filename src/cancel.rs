@@ -13,7 +13,13 @@ use crate::outcome::Failure;
 pub const PATIENCE: Duration = Duration::from_millis(25);
 
 #[derive(Clone, Default)]
-pub struct Cancel(Arc<(Mutex<State>, Condvar)>);
+pub struct Cancel(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    state: Mutex<State>,
+    is_cancelled: Condvar,
+}
 
 #[derive(Default)]
 struct State {
@@ -27,7 +33,7 @@ impl Cancel {
         let mut state = self.state();
         state.reason.get_or_insert(reason);
         state.wakers.iter().for_each(|wake| wake());
-        self.0.1.notify_all();
+        self.0.is_cancelled.notify_all();
     }
 
     /// Lets work go on after a cancellation that was meant for one turn of a chat.
@@ -45,12 +51,16 @@ impl Cancel {
     }
 
     pub fn sleep(&self, time: Duration) -> Result<(), Failure> {
-        drop(self.0.1.wait_timeout_while(self.state(), time, |state| state.reason.is_none()));
+        drop(
+            self.0
+                .is_cancelled
+                .wait_timeout_while(self.state(), time, |state| state.reason.is_none()),
+        );
         self.check()
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.0.lock().unwrap()
+        self.0.state.lock().unwrap()
     }
 }
 

@@ -31,6 +31,12 @@ pub enum Event<'a> {
     Warning(Concern, &'a str),
 }
 
+impl<'a> Event<'a> {
+    pub fn retry_at_once(attempt: u32, reason: &'a str) -> Self {
+        Self::Retry { attempt, wait: Duration::ZERO, reason }
+    }
+}
+
 /// The kind of a warning. Scripts match on these names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]

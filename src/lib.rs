@@ -9,15 +9,19 @@ pub mod cancel;
 mod cli;
 mod context;
 pub mod event;
+mod frames;
 mod input;
 mod media;
 pub mod message;
 mod net;
+mod os;
 pub mod outcome;
 mod output;
+mod parallel;
 mod process;
 mod run;
 pub mod schema;
+mod secrets;
 pub mod session;
 mod text;
 pub mod tools;
@@ -48,8 +52,9 @@ pub fn main() -> Status {
             (Output::new(Style { format, ..Style::default() }, &cancel), Err(error))
         }
     };
+    process::end_all_groups();
     match ending.unwrap_or_else(|error| Report::failed(error).into()) {
-        Ending::Report(report) => output.conclude(Some(&report)).unwrap_or(report.status()),
-        Ending::Status(status) => output.conclude(None).unwrap_or(status),
+        Ending::Report(report) => output.conclude(&report),
+        Ending::Status(status) => output.close(status),
     }
 }

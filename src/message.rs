@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use crate::media::Media;
+use crate::text::join;
 
 /// JSON is read up to a depth of 128, and a stored call has to be read again inside its line.
 const MAX_INPUT_DEPTH: usize = 64;
@@ -207,15 +208,6 @@ impl fmt::Display for Message {
     }
 }
 
-/// Joins without copying in the usual case of one part.
-pub fn join<'a>(mut parts: impl Iterator<Item = &'a str>, separator: &str) -> Cow<'a, str> {
-    let mut joined = Cow::Borrowed(parts.next().unwrap_or_default());
-    for part in parts {
-        joined.to_mut().extend([separator, part]);
-    }
-    joined
-}
-
 impl Block {
     pub fn text(text: impl Into<String>) -> Self {
         Self::Text { text: text.into(), phase: None }
@@ -302,6 +294,11 @@ impl Usage {
         self.input_tokens
             .saturating_add(self.cache_read_tokens)
             .saturating_add(self.cache_write_tokens)
+    }
+
+    /// Servers stop a token or two short of the end.
+    pub fn fills(self, window: u64) -> bool {
+        self.total_tokens().saturating_add(2) >= window
     }
 
     pub fn total_tokens(self) -> u64 {

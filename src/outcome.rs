@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::text::Secrets;
+use crate::secrets::Secrets;
 
 /// The class of an outcome, one for each exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -183,11 +183,7 @@ impl Failure {
 /// Keeps the code of the failure inside `error`, and the context that was added around it.
 impl From<anyhow::Error> for Failure {
     fn from(error: anyhow::Error) -> Self {
-        let mut message = format!("{error:#}");
-        // The number repeats what the words before it say.
-        if let Some((before, rest)) = message.split_once(" (os error ") {
-            message = format!("{before}{}", rest.split_once(')').map_or("", |(_, after)| after));
-        }
+        let message = format!("{error:#}");
         match error.downcast::<Self>() {
             Ok(failure) => Self { message, ..failure },
             Err(_) => Self::new(Code::BadInput, message),
@@ -222,7 +218,13 @@ pub trait OrFail<T> {
 
 impl<T, E: Display> OrFail<T> for Result<T, E> {
     fn or_fail(self, code: Code, subject: impl Display) -> anyhow::Result<T> {
-        self.map_err(|cause| Failure::new(code, format!("{subject}: {cause:#}")).into())
+        self.map_err(|cause| {
+            let cause = format!("{cause:#}");
+            // The number repeats what the words before it say.
+            let words = cause.rsplit_once(" (os error ").filter(|(_, number)| number.len() <= 4);
+            Failure::new(code, format!("{subject}: {}", words.map_or(&*cause, |(words, _)| words)))
+                .into()
+        })
     }
 }
 

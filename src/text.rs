@@ -1,51 +1,6 @@
 //! Small facts about text that several layers share.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::io::{self, Read};
-use std::os::unix::fs::FileExt;
-use std::path::Path;
-
-/// The largest config, schema, system prompt or other settings file.
-const MAX_SETTINGS_BYTES: u64 = 16 << 20;
-
-/// An environment variable, where an empty one counts as unset.
-pub fn env(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-}
-
-/// Reads a settings file: UTF-8, or what its byte-order mark says.
-pub fn read_file(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_SETTINGS_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_SETTINGS_BYTES {
-        return Err(io::Error::other(format!("larger than {} MiB", MAX_SETTINGS_BYTES >> 20)));
-    }
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        (_, _, true) => Err(io::Error::other("not valid UTF-8; save it in that encoding")),
-    }
-}
-
-/// Reads a file from its start, without the offset that other threads share.
-pub struct FileCursor<'a> {
-    file: &'a File,
-    offset: u64,
-}
-
-impl<'a> FileCursor<'a> {
-    pub fn new(file: &'a File) -> Self {
-        Self { file, offset: 0 }
-    }
-}
-
-impl Read for FileCursor<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.file.read_at(buffer, self.offset)?;
-        self.offset += length as u64;
-        Ok(length)
-    }
-}
 
 /// At most `max_bytes` of `text`, with a mark if there was more.
 pub fn shorten(text: &str, max_bytes: usize) -> Cow<'_, str> {
@@ -105,47 +60,22 @@ fn closes(text: &str, tag: &str) -> bool {
     })
 }
 
-/// The contents of each fenced code block in Markdown.
-pub fn fenced_blocks(markdown: &str) -> Vec<String> {
-    use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
-    let (mut blocks, mut open) = (Vec::new(), None::<String>);
-    for event in Parser::new(markdown) {
-        match (event, &mut open) {
-            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))), _) => {
-                open = Some(String::new())
-            }
-            (Event::Text(text), Some(block)) => block.push_str(&text),
-            (Event::End(TagEnd::CodeBlock), _) => blocks.extend(open.take()),
-            _ => {}
-        }
+/// Joins without copying in the usual case of one part.
+pub fn join<'a>(mut parts: impl Iterator<Item = &'a str>, separator: &str) -> Cow<'a, str> {
+    let mut joined = Cow::Borrowed(parts.next().unwrap_or_default());
+    for part in parts {
+        joined.to_mut().extend([separator, part]);
     }
-    blocks
+    joined
 }
 
-/// Keys that must not appear in anything shown, stored or sent to a model.
-#[derive(Clone, Default)]
-pub struct Secrets(Vec<String>);
-
-impl Secrets {
-    /// Shorter values are placeholders for local servers, and masking them would mangle words.
-    const MIN_BYTES: usize = 8;
-
-    pub fn new(values: impl IntoIterator<Item = String>) -> Self {
-        Self(values.into_iter().filter(|value| value.len() >= Self::MIN_BYTES).collect())
-    }
-
-    pub fn appear_in(&self, text: &str) -> bool {
-        self.0.iter().any(|secret| text.contains(secret))
-    }
-
-    pub fn mask(&self, mut text: String) -> String {
-        for secret in &self.0 {
-            if text.contains(secret) {
-                text = text.replace(secret, "[masked]");
-            }
-        }
-        text
-    }
+/// At most `max_bytes` of `text` around the offset `at`, with each cut marked.
+pub fn excerpt(text: &str, at: usize, max_bytes: usize) -> String {
+    let start = text.floor_char_boundary(
+        at.saturating_sub(max_bytes / 3).min(text.len().saturating_sub(max_bytes)),
+    );
+    let mark = if start > 0 { format!("[column {start}]…") } else { String::new() };
+    mark + &shorten(&text[start..], max_bytes)
 }
 
 #[cfg(test)]
@@ -167,11 +97,5 @@ mod tests {
     fn cuts_fall_between_characters() {
         assert_eq!(shorten("日本語", 4), "日…");
         assert_eq!(ends("日本語の文", 8), "日\n[... 9 bytes left out ...]\n文");
-    }
-
-    #[test]
-    fn placeholder_keys_are_not_masked() {
-        let secrets = Secrets::new(["x".into(), "sk-long-enough".into()]);
-        assert_eq!(secrets.mask("x sk-long-enough".into()), "x [masked]");
     }
 }

@@ -22,7 +22,15 @@ pub struct Cache {
     directory: PathBuf,
     model: String,
     tuning: Tuning,
-    pub is_offline: bool,
+    mode: CacheMode,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum CacheMode {
+    /// A miss is asked for, and stored.
+    Record,
+    /// A miss is an error.
+    Offline,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -61,15 +69,19 @@ impl Entry {
 }
 
 impl Cache {
-    pub fn open(directory: &Path, model: String, tuning: Tuning, is_offline: bool) -> Result<Self> {
-        if !is_offline {
+    pub fn open(directory: &Path, model: String, tuning: Tuning, mode: CacheMode) -> Result<Self> {
+        if mode == CacheMode::Record {
             let created = DirBuilder::new().recursive(true).mode(0o700).create(directory);
             created.or_fail(
                 Code::WriteFailed,
                 format!("cannot create the cache {}", directory.display()),
             )?;
         }
-        Ok(Self { directory: directory.into(), model, tuning, is_offline })
+        Ok(Self { directory: directory.into(), model, tuning, mode })
+    }
+
+    pub fn is_offline(&self) -> bool {
+        self.mode == CacheMode::Offline
     }
 
     /// Leaves out all that differs between two runs of one script: times, counts and the server.
@@ -90,7 +102,7 @@ impl Cache {
             Err(error) => (error.to_string(), false),
         };
         let path = path.display();
-        if self.is_offline {
+        if self.is_offline() {
             fail!(
                 CacheMiss,
                 "cache miss: {path}: {problem}; run once without --offline to record it"
@@ -124,7 +136,7 @@ impl Cache {
         let facts =
             fs::read(&path).ok().and_then(|bytes| serde_json::from_slice::<Facts>(&bytes).ok());
         let recorded = facts.and_then(|facts| facts.window);
-        let window = if self.is_offline { recorded } else { ask().or(recorded) };
+        let window = if self.is_offline() { recorded } else { ask().or(recorded) };
         if window != recorded {
             self.put(&path, &Facts { version: VERSION, window }, observer);
         }

@@ -2,18 +2,19 @@
 
 use anyhow::Result;
 
-use super::CallSummary;
 use super::turn::Turn;
+use super::{Cache, CallSummary};
 use crate::event::Event;
 use crate::message::{Message, ToolCall, ToolResult};
 use crate::outcome::fail;
-use crate::tools::{CLOCK, Effect, Scene};
+use crate::parallel;
+use crate::tools::{CLOCK, CallContext, Effect};
 
 const MAX_CALLS_AT_ONCE: usize = 16;
 
 impl Turn<'_> {
     /// Records `reply`, then gives each of its calls a result.
-    pub fn act(&mut self, reply: Message, is_last_step: bool) -> Result<()> {
+    pub fn act(&mut self, reply: Message) -> Result<()> {
         let calls: Vec<_> = reply.calls().cloned().collect();
         self.session.push(reply);
         self.accept()?;
@@ -23,7 +24,7 @@ impl Turn<'_> {
             batch.iter().for_each(|call| self.observer.on(Event::ToolCall(call)));
             let obstacle = match self.agent.cancel.check() {
                 Err(_) => Some("not run: the run was stopped"),
-                Ok(()) => is_last_step.then_some("not run: the step limit was reached"),
+                Ok(()) => self.is_last_step().then_some("not run: the step limit was reached"),
             };
             let results = match obstacle {
                 Some(reason) => batch.iter().map(|call| ToolResult::error(call, reason)).collect(),
@@ -46,7 +47,7 @@ impl Turn<'_> {
         // Stored only with the next reply, which is the one that depends on these times.
         self.uncached.extend(self.clock_entry.take().filter(|_| !self.is_offline()));
         self.agent.cancel.check()?;
-        if is_last_step {
+        if self.is_last_step() {
             fail!(MaxSteps, "no answer by step {}; raise --max-steps", self.report.steps);
         }
         Ok(())
@@ -55,8 +56,8 @@ impl Turn<'_> {
     /// Records what `now` said, or offline, says it again: the next request has to be the same.
     fn keep_time(&mut self, call: &ToolCall, result: &mut ToolResult) {
         let is_offline = self.is_offline();
-        let Some(entry) =
-            self.clock_entry.as_mut().filter(|_| call.name == CLOCK && !result.is_error)
+        let (Some(entry), CLOCK, false) =
+            (&mut self.clock_entry, call.name.as_str(), result.is_error)
         else {
             return;
         };
@@ -67,7 +68,7 @@ impl Turn<'_> {
     }
 
     fn is_offline(&self) -> bool {
-        self.agent.cache.is_some_and(|cache| cache.is_offline)
+        self.agent.cache.is_some_and(Cache::is_offline)
     }
 
     fn run_side_by_side(&mut self, batch: &[ToolCall]) -> Result<Vec<ToolResult>> {
@@ -76,21 +77,12 @@ impl Turn<'_> {
         if batch.iter().any(|call| agent.tools.effect(call) != Effect::None) {
             self.session.sync()?;
         }
-        let scene = Scene {
+        let context = CallContext {
             session: self.session,
             max_bytes: agent.max_result_bytes(),
             timeout: agent.limits.tool_timeout,
             cancel: agent.cancel,
         };
-        let run = |call| agent.tools.call(call, &scene, observer);
-        Ok(std::thread::scope(|scope| {
-            let others: Vec<_> =
-                batch[1..].iter().map(|call| scope.spawn(move || run(call))).collect();
-            let first = run(&batch[0]);
-            [first]
-                .into_iter()
-                .chain(others.into_iter().map(|other| other.join().expect("tools do not panic")))
-                .collect()
-        }))
+        Ok(parallel::map(batch.iter().collect(), |call| agent.tools.call(call, &context, observer)))
     }
 }

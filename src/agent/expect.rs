@@ -1,12 +1,13 @@
 //! The form that an answer must have: what the model is told, and how its reply is read.
 
 use anyhow::Result;
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use serde_json::{Value, json};
 
 use crate::event::{Concern, Observer};
 use crate::outcome::{Code, Failure, fail};
 use crate::schema::Schema;
-use crate::text::{delimit, fenced_blocks};
+use crate::text::delimit;
 
 pub enum Expect {
     Text,
@@ -140,4 +141,20 @@ fn judged(data: Value) -> Answer {
         }
     };
     Answer { printed, data: Some(data), failure }
+}
+
+/// The contents of each fenced code block in Markdown.
+fn fenced_blocks(markdown: &str) -> Vec<String> {
+    let (mut blocks, mut open) = (Vec::new(), None::<String>);
+    for event in Parser::new(markdown) {
+        match (event, &mut open) {
+            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))), _) => {
+                open = Some(String::new())
+            }
+            (Event::Text(text), Some(block)) => block.push_str(&text),
+            (Event::End(TagEnd::CodeBlock), _) => blocks.extend(open.take()),
+            _ => {}
+        }
+    }
+    blocks
 }

@@ -1,8 +1,9 @@
 //! Keeping the history within its limit and within the window.
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 
 use super::turn::Turn;
+use crate::brain::counts_reply;
 use crate::context::{Context, Cut, Sizes};
 use crate::event::{Concern, Event};
 use crate::outcome::{Failure, Remedy, Status};
@@ -14,6 +15,13 @@ const MAX_OVERFLOWS: u32 = 8;
 /// which leaves the same again for it to grow.
 const SHARE: u64 = 3;
 const MIN_SUMMARY_TOKENS: u64 = 256;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Urgency {
+    /// The request would be accepted as it is.
+    Preferred,
+    Required,
+}
 
 impl Turn<'_> {
     pub fn fitted_context(&mut self) -> Result<Context> {
@@ -48,9 +56,9 @@ impl Turn<'_> {
             || self.agent.window.get().is_some_and(|window| sizes.fixed() >= window);
         // Some servers count the room asked for the reply, and the next attempt will ask for less.
         let was_reply_too_long = self.agent.window.get() != window
-            && overflow.message.contains("requested")
+            && counts_reply(&overflow)
             && sizes.history() <= self.allowance(sizes);
-        if !is_hopeless && (was_reply_too_long || self.halve_history(sizes, true)?) {
+        if !is_hopeless && (was_reply_too_long || self.halve_history(sizes, Urgency::Required)?) {
             return Ok(());
         }
         Err(match self.report.steps {
@@ -71,15 +79,15 @@ impl Turn<'_> {
         }
     }
 
-    /// False if there is nothing left to remove.
-    pub fn halve_history(&mut self, sizes: &Sizes, is_required: bool) -> Result<bool> {
-        let (history, allowance) =
-            (&self.session.history, self.allowance(sizes).min(sizes.history() / 2));
+    /// False if there is nothing left to remove. The newest step goes only if that is required.
+    pub fn halve_history(&mut self, sizes: &Sizes, urgency: Urgency) -> Result<bool> {
+        let history = &self.session.history;
+        let allowance = self.allowance(sizes).min(sizes.history() / 2);
         let mut cut = Cut::within(allowance / SHARE, history, sizes);
-        if cut.messages_removed() == 0 && is_required {
+        if cut.messages_removed() == 0 && urgency == Urgency::Required {
             cut = Cut::after_everything(history, sizes);
         }
-        self.shrink(cut, allowance, sizes, true)
+        self.shrink(cut, allowance, sizes, Urgency::Required)
     }
 
     /// True if the history has changed.
@@ -91,16 +99,17 @@ impl Turn<'_> {
         }
         let budget = if self.agent.limits.keep.is_some() { allowance } else { allowance / SHARE };
         let cut = Cut::within(budget, &self.session.history, sizes);
-        self.shrink(cut, allowance, sizes, sizes.history() > room)
+        let urgency = if sizes.history() > room { Urgency::Required } else { Urgency::Preferred };
+        self.shrink(cut, allowance, sizes, urgency)
     }
 
-    /// Summarises up to `cut`. If that cannot be and `is_required`, leaves those messages out.
+    /// Summarises up to `cut`. If that cannot be, and must, leaves those messages out instead.
     fn shrink(
         &mut self,
         cut: Cut,
         allowance: u64,
         sizes: &Sizes,
-        is_required: bool,
+        urgency: Urgency,
     ) -> Result<bool> {
         let has_long_summary = sizes.summary() > allowance.max(2 * MIN_SUMMARY_TOKENS);
         let cut = match cut.messages_removed() {
@@ -119,22 +128,26 @@ impl Turn<'_> {
                 Err(failure) => return Err(failure.into()),
             }
         }
-        if is_required {
-            let history = &mut self.session.history;
-            history.cut(history.messages.len() - cut.at, cut.mid_turn);
-            history.summary.take_if(|_| has_long_summary);
-            let message = format!(
-                "{} earlier messages do not fit the window, and were left out of this turn",
-                cut.messages_removed()
-            );
-            self.observer.warn(Concern::HistoryTrimmed, &message);
+        if urgency == Urgency::Preferred {
+            return Ok(false);
         }
-        Ok(is_required)
+        let history = &mut self.session.history;
+        history.cut(history.messages.len() - cut.at, cut.mid_turn);
+        if has_long_summary {
+            history.summary = None;
+        }
+        let count = cut.messages_removed();
+        let message = format!(
+            "{count} earlier messages do not fit the window, and were left out of this turn"
+        );
+        self.observer.warn(Concern::HistoryTrimmed, &message);
+        Ok(true)
     }
 
     fn summarise_up_to(&mut self, cut: Cut, allowance: u64) -> Result<()> {
-        let summary = self.summarise(cut.at, (allowance / SHARE).max(MIN_SUMMARY_TOKENS));
-        let summary = anyhow::Context::context(summary, "cannot summarise the earlier turns")?;
+        let max_tokens = (allowance / SHARE).max(MIN_SUMMARY_TOKENS);
+        let summary =
+            self.summarise(cut.at, max_tokens).context("cannot summarise the earlier turns")?;
         let kept = self.session.history.messages.len() - cut.at;
         self.session.compact(Compaction { summary, kept, mid_turn: cut.mid_turn });
         self.observer.on(Event::Compaction { messages: cut.messages_removed() });

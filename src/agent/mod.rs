@@ -17,7 +17,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 pub use budget::Budget;
-pub use cache::Cache;
+pub use cache::{Cache, CacheMode};
 pub use expect::Expect;
 pub use report::{CallSummary, Report};
 

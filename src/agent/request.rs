@@ -4,9 +4,10 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
+use super::budget;
 use super::cache::Entry;
+use super::memory::Urgency;
 use super::turn::{Turn, check_usable};
-use super::{DEFAULT_SYSTEM_PROMPT, budget};
 use crate::brain::{Caching, Request, Stop, Thought};
 use crate::context::{Context, leave_out_earlier_media};
 use crate::event::{Concern, Event, Observer};
@@ -32,42 +33,36 @@ struct Transcriber<'a> {
 impl<'a> Turn<'a> {
     /// The next reply, after whatever it takes to have the request accepted.
     pub fn think(&mut self) -> Result<Thought> {
-        let (mut overflows, mut has_dropped_thinking) = (0, false);
+        let (mut attempt, mut overflows, mut has_dropped_thinking) = (0, 0, false);
         loop {
-            let (context, tools) = (self.fitted_context()?, self.tools());
-            if context.media_left_out > 0 && !std::mem::replace(&mut self.has_warned_of_media, true)
-            {
-                let message = format!(
-                    "{} attachments were left out: this model cannot read them",
-                    context.media_left_out
-                );
-                self.observer.warn(Concern::MediaLeftOut, &message);
-            }
+            let context = self.fitted_context()?;
+            self.warn_of_unreadable_media(context.media_left_out);
             let window = self.agent.window.get();
-            let mut exchange = self.exchange(&self.request(&context, &tools), self.observer)?;
+            let mut exchange =
+                self.exchange(&self.request(&context, &self.tools()), self.observer)?;
             self.report.text = std::mem::take(&mut exchange.text);
             let can_repeat = !self.observer.text_is_out();
-            match self.account_for(exchange) {
+            let reason = match self.account_for(exchange) {
                 Ok(thought) if thought.stop == Stop::WindowFull && can_repeat && overflows == 0 => {
                     overflows += 1;
-                    if !self.halve_history(&context.sizes, false)? {
+                    if !self.halve_history(&context.sizes, Urgency::Preferred)? {
                         return Ok(thought);
                     }
-                    self.announce_retry("the reply filled the context window");
+                    "the reply filled the context window".into()
                 }
                 Ok(mut thought) => {
-                    self.sign(&mut thought.message, context.prefix);
+                    self.stamp(&mut thought.message, context.prefix);
                     return Ok(thought);
                 }
                 Err(failure) if can_repeat && matches!(failure.remedy, Remedy::Shrink(_)) => {
-                    self.announce_retry(&failure.message);
                     overflows += 1;
-                    self.recover_from_overflow(failure, &context.sizes, window, overflows)?;
+                    self.recover_from_overflow(failure.clone(), &context.sizes, window, overflows)?;
+                    failure.message
                 }
                 Err(failure) if failure.remedy == Remedy::DropThinking && !has_dropped_thinking => {
-                    self.announce_retry(&failure.message);
                     has_dropped_thinking = true;
                     self.session.drop_thinking();
+                    failure.message
                 }
                 // Else one image that the provider dislikes would fail every later turn.
                 Err(failure)
@@ -77,9 +72,12 @@ impl<'a> Turn<'a> {
                     let message =
                         format!("asking again without earlier attachments, after: {failure}");
                     self.observer.warn(Concern::MediaLeftOut, &message);
+                    failure.message
                 }
                 Err(failure) => return Err(failure.into()),
-            }
+            };
+            attempt += 1;
+            self.observer.on(Event::retry_at_once(attempt, &reason));
         }
     }
 
@@ -165,8 +163,8 @@ impl<'a> Turn<'a> {
         self.agent.budget.spend(thought.cost_usd);
         self.report.usage += thought.usage();
         self.report.cost_usd = budget::sum(self.report.cost_usd, thought.cost_usd);
-        self.report.cached |= exchange.is_replayed;
-        self.has_paid |= !exchange.is_replayed;
+        self.replies += 1;
+        self.replayed += u32::from(exchange.is_replayed);
         self.clock_entry = exchange
             .entry
             .clone()
@@ -176,11 +174,11 @@ impl<'a> Turn<'a> {
     }
 
     fn system(&self) -> &str {
-        self.session.setup.system.as_deref().unwrap_or(DEFAULT_SYSTEM_PROMPT)
+        self.session.setup.system.as_deref().unwrap_or_default()
     }
 
     /// Records who wrote a reply and behind what, and gives each call an id of its own.
-    fn sign(&self, reply: &mut Message, prefix: String) {
+    fn stamp(&self, reply: &mut Message, prefix: String) {
         let mut ids = std::collections::HashSet::new();
         for (at, call) in reply.calls_mut().enumerate() {
             if call.id.is_empty() || !ids.insert(call.id.clone()) {
@@ -190,8 +188,11 @@ impl<'a> Turn<'a> {
         (reply.model, reply.prefix) = (self.report.model.clone(), Some(prefix));
     }
 
-    fn announce_retry(&self, reason: &str) {
-        self.observer.on(Event::Retry { attempt: 1, wait: Default::default(), reason });
+    fn warn_of_unreadable_media(&mut self, count: usize) {
+        if count > 0 && !std::mem::replace(&mut self.has_warned_of_media, true) {
+            let message = format!("{count} attachments were left out: this model cannot read them");
+            self.observer.warn(Concern::MediaLeftOut, &message);
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! One prompt, from its first request to its checked answer.
 
+use std::ops::ControlFlow;
+
 use anyhow::Result;
 
 use super::cache::Entry;
@@ -26,7 +28,9 @@ pub struct Turn<'a> {
     pub uncached: Vec<Entry>,
     /// The cache entry of the last reply, if that asks for the time.
     pub clock_entry: Option<Entry>,
-    pub has_paid: bool,
+    /// How many replies came, summaries too, and how many of them from the cache.
+    pub replies: u32,
+    pub replayed: u32,
     pub has_warned_of_media: bool,
     /// Not tried again in this turn.
     pub summary_has_failed: bool,
@@ -47,7 +51,8 @@ impl<'a> Turn<'a> {
             corrections: 0,
             uncached: Vec::new(),
             clock_entry: None,
-            has_paid: false,
+            replies: 0,
+            replayed: 0,
             has_warned_of_media: false,
             summary_has_failed: false,
         }
@@ -60,10 +65,9 @@ impl<'a> Turn<'a> {
             self.report.steps += 1;
             self.report.text = thought.answer();
             check_usable(&thought)?;
-            let is_last_step = self.report.steps >= self.agent.limits.max_steps;
             if thought.stop == Stop::Paused || thought.message.calls().next().is_some() {
-                self.act(thought.message, is_last_step)?;
-            } else if self.conclude(thought.message, is_last_step)? {
+                self.act(thought.message)?;
+            } else if self.conclude(thought.message)?.is_break() {
                 return Ok(());
             }
         }
@@ -84,8 +88,8 @@ impl<'a> Turn<'a> {
 
     pub fn finish(mut self, ending: Result<()>) -> Report {
         let synced = self.session.sync();
-        self.report.cached &= !self.has_paid;
-        if !self.has_paid && !self.report.cached && !self.agent.brain.model().has_known_cost() {
+        self.report.cached = self.replies > 0 && self.replayed == self.replies;
+        if self.replies == 0 && !self.agent.brain.model().has_known_cost() {
             self.report.cost_usd = None;
         }
         if let Err(error) = ending.and(synced) {
@@ -102,6 +106,10 @@ impl<'a> Turn<'a> {
         }
         self.session.setup.tools = self.tools().iter().map(|tool| tool.name.clone()).collect();
         self.session.save()
+    }
+
+    pub fn is_last_step(&self) -> bool {
+        self.report.steps >= self.agent.limits.max_steps
     }
 
     fn begin(&mut self, prompt: Message) -> Result<()> {
@@ -137,25 +145,25 @@ impl<'a> Turn<'a> {
         Ok(())
     }
 
-    /// Checks a reply that calls no tool. False if the model has been told to try again.
-    fn conclude(&mut self, reply: Message, is_last_step: bool) -> Result<bool> {
+    /// Checks a reply that calls no tool. The turn goes on if the model is told to try again.
+    fn conclude(&mut self, reply: Message) -> Result<ControlFlow<()>> {
         let answer = self.agent.expect.read(&self.report.text, self.observer);
         self.session.push(reply);
         let can_correct =
             self.agent.expect.schema().is_some() && self.corrections < MAX_CORRECTIONS;
         let answer = match answer {
-            Err(fault) if can_correct && !is_last_step => {
+            Err(fault) if can_correct && !self.is_last_step() => {
                 self.corrections += 1;
                 self.hand_back(format!(
                     "Rejected: {fault}. Answer again, with the corrected JSON alone."
                 ));
-                return Ok(false);
+                return Ok(ControlFlow::Continue(()));
             }
             answer => answer?,
         };
         self.accept()?;
         if let Some((command, complaint)) = self.verify()? {
-            if is_last_step {
+            if self.is_last_step() {
                 fail!(
                     VerifyFailed,
                     "`{command}` still fails at step {}, the last of --max-steps:\n{complaint}",
@@ -166,11 +174,12 @@ impl<'a> Turn<'a> {
                 "The check `{command}` failed. Fix the cause, then answer again.\n{}",
                 delimit("output", "", complaint)
             ));
-            return Ok(false);
+            return Ok(ControlFlow::Continue(()));
         }
-        (self.report.answer, self.report.data, self.report.failure) =
-            (answer.printed, answer.data, answer.failure);
-        Ok(true)
+        self.report.answer = answer.printed;
+        self.report.data = answer.data;
+        self.report.failure = answer.failure;
+        Ok(ControlFlow::Break(()))
     }
 
     /// The `--verify` command and its output, if it fails.

@@ -58,7 +58,7 @@ pub fn abilities(client: &Client, model: &Model) -> Abilities {
 }
 
 pub fn list_models(api: Api, endpoint: &Endpoint) -> Result<Vec<String>, Failure> {
-    endpoint.locked.clone().map_or(Ok(()), Err)?;
+    endpoint.require_key()?;
     let (first_page, list, key) = match api {
         Api::Anthropic => ("/v1/models?limit=1000", "data", "id"),
         Api::Ollama => ("/api/tags", "models", "name"),

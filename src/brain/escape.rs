@@ -1,7 +1,7 @@
 //! Writes the text of a conversation into JSON several times faster than serde_json does.
 //!
 //! serde_json escapes a byte at a time and lets no formatter take that over. It does hand byte
-//! arrays to the formatter, so a field marked with [`quickly`] passes through as one.
+//! arrays to the formatter, so a field marked with [`via_escaper`] passes through as one.
 
 use std::io;
 
@@ -17,7 +17,10 @@ pub struct Escaper {
 }
 
 /// For `#[serde(serialize_with)]` on text that only an [`Escaper`] will write.
-pub fn quickly<S: Serializer>(text: &impl AsRef<str>, serializer: S) -> Result<S::Ok, S::Error> {
+pub fn via_escaper<S: Serializer>(
+    text: &impl AsRef<str>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     serializer.serialize_bytes(text.as_ref().as_bytes())
 }
 
@@ -51,7 +54,7 @@ mod tests {
             let mut written = Vec::new();
             let mut serializer =
                 serde_json::Serializer::with_formatter(&mut written, Escaper::default());
-            quickly(&text, &mut serializer).unwrap();
+            via_escaper(&text, &mut serializer).unwrap();
             assert!(written == serde_json::to_vec(&text).unwrap());
         }
     }

@@ -131,6 +131,11 @@ pub fn from_body(status: Option<u16>, body: &str) -> Failure {
     failure
 }
 
+/// Whether an overflow is of the prompt together with the room that was asked for the reply.
+pub fn counts_reply(overflow: &Failure) -> bool {
+    overflow.message.contains("you requested")
+}
+
 fn message_of(error: &Value) -> Option<String> {
     let said = [error, &error["message"], &error["detail"]].into_iter().find_map(Value::as_str)?;
     // OpenRouter's own message says only that the upstream provider failed.

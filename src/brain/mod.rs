@@ -6,9 +6,11 @@ mod chat;
 mod endpoint;
 mod escape;
 mod fault;
+mod keys;
 mod models;
 mod narrow;
 mod ollama;
+mod prose;
 mod providers;
 mod remote;
 mod responses;
@@ -20,16 +22,19 @@ use std::sync::Arc;
 use serde_json::Value;
 
 pub use catalog::{list_models, running_ollama_model};
-pub use endpoint::{Endpoint, Keys};
+pub use endpoint::Endpoint;
+pub use fault::counts_reply;
+pub use keys::{Key, Keys};
 pub use models::{Effort, Model, ModelOverride};
-pub use providers::{Api, Dialect, Provider, ProviderOverride, Providers};
+pub use providers::{Api, Dialect, Provider, ProviderOverride, Providers, Rank};
 pub use remote::Remote;
 pub use stream::read_reply;
 pub use wire::{BodyField, Tuning};
 
 use crate::event::Observer;
-use crate::message::{Block, Message, Phase, Role, ToolSpec, Usage, join};
+use crate::message::{Block, Message, Phase, Role, ToolSpec, Usage};
 use crate::outcome::Failure;
+use crate::text::join;
 
 pub trait Brain: Sync {
     fn model(&self) -> &Model;

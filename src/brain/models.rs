@@ -82,6 +82,21 @@ pub struct ModelOverride {
     cache_write_price: Option<f64>,
 }
 
+impl ModelOverride {
+    /// This table, with what it leaves unset taken from `base`.
+    pub fn over(&self, base: &Self) -> Self {
+        Self {
+            window: self.window.or(base.window),
+            max_output: self.max_output.or(base.max_output),
+            thinking: self.thinking.or(base.thinking),
+            input_price: self.input_price.or(base.input_price),
+            output_price: self.output_price.or(base.output_price),
+            cache_read_price: self.cache_read_price.or(base.cache_read_price),
+            cache_write_price: self.cache_write_price.or(base.cache_write_price),
+        }
+    }
+}
+
 fn price<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
     match f64::deserialize(deserializer)? {
         price if price.is_finite() && price >= 0.0 => Ok(Some(price)),
@@ -208,6 +223,11 @@ impl Model {
 
     pub fn is_claude(&self) -> bool {
         self.api == Api::Anthropic || self.name.starts_with("anthropic/")
+    }
+
+    /// Mistral, Codestral, Ministral and their kin, whoever serves them.
+    pub fn is_mistral(&self) -> bool {
+        self.name.contains("stral")
     }
 
     pub fn is_self_hosted(&self) -> bool {

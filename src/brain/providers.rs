@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Deserialize;
 
-use crate::outcome::fail;
+use crate::net::BaseUrl;
+use crate::os::env;
+use crate::outcome::{Code, OrFail, fail};
 
 /// A wire format.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,8 +46,14 @@ pub struct Provider {
 #[derive(Clone, Debug)]
 pub struct ConfiguredUrl {
     pub url: String,
-    /// True for `--config`, false for the user's config.
-    pub outranks_env: bool,
+    pub rank: Rank,
+}
+
+/// How a config's URL stands to the provider's own variable.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Rank {
+    BelowEnvironment,
+    AboveEnvironment,
 }
 
 /// A `[provider.NAME]` table.
@@ -171,12 +179,7 @@ impl Providers {
         self.iter().find(|provider| provider.name == name)
     }
 
-    pub fn configure(
-        &mut self,
-        name: &str,
-        table: ProviderOverride,
-        outranks_env: bool,
-    ) -> Result<()> {
+    pub fn configure(&mut self, name: &str, table: ProviderOverride, rank: Rank) -> Result<()> {
         let api = table.api.as_deref().map(Api::named).transpose()?;
         let at = self.0.iter().position(|provider| provider.name == name).unwrap_or(self.0.len());
         if at == self.0.len() {
@@ -186,7 +189,7 @@ impl Providers {
         provider.api = api.unwrap_or(provider.api);
         provider.headers.extend(table.headers);
         if let Some(url) = table.base_url {
-            provider.configure_url(url, outranks_env);
+            provider.configure_url(url, rank);
         }
         if let Some(variable) = table.key_env {
             (provider.key_env, provider.needs_key) = (vec![variable], true);
@@ -216,10 +219,38 @@ impl Providers {
 }
 
 impl Provider {
-    pub fn configure_url(&mut self, url: String, outranks_env: bool) {
-        if self.configured_url.as_ref().is_none_or(|old| outranks_env || !old.outranks_env) {
-            self.configured_url = Some(ConfiguredUrl { url, outranks_env });
+    pub fn configure_url(&mut self, url: String, rank: Rank) {
+        if self.configured_url.as_ref().is_none_or(|old| rank >= old.rank) {
+            self.configured_url = Some(ConfiguredUrl { url, rank });
         }
+    }
+
+    /// The URLs that the environment and the configs name for this provider, the winner first.
+    pub fn named_urls(&self) -> Result<Vec<BaseUrl>> {
+        let mut urls = Vec::new();
+        if let Some(name) = self.url_env
+            && let Some(value) = env(name)
+        {
+            urls.push(self.parse_url(&value).or_fail(Code::BadConfig, name)?);
+        }
+        if let Some(ConfiguredUrl { url, rank }) = &self.configured_url {
+            let at = if *rank == Rank::AboveEnvironment { 0 } else { urls.len() };
+            urls.insert(at, self.parse_url(url).or_fail(Code::BadConfig, "base-url")?);
+        }
+        Ok(urls)
+    }
+
+    pub fn parse_url(&self, text: &str) -> Result<BaseUrl> {
+        if self.api == Api::Ollama {
+            BaseUrl::parse_ollama_host(text)
+        } else {
+            BaseUrl::parse(text)
+        }
+    }
+
+    /// The built-in provider, not any that speaks its format.
+    pub fn is_ollama(&self) -> bool {
+        self.name == "ollama"
     }
 
     fn new(name: &str, api: Api) -> Self {

@@ -7,7 +7,7 @@ use super::catalog::{self, Abilities};
 use super::wire::Wire;
 use super::{Api, Brain, Endpoint, Model, Request, Stop, Thought, Tuning};
 use super::{anthropic, chat, fault, ollama, read_reply, responses};
-use crate::event::{Concern, Observer};
+use crate::event::{Concern, Event, Observer};
 use crate::message::Block;
 use crate::net::Retry;
 use crate::outcome::{Failure, Remedy, fail};
@@ -44,24 +44,50 @@ impl Remote {
         self.model.window.or_else(|| self.abilities().window)
     }
 
-    /// The body that `request` would be sent as, found without asking the server anything.
-    pub fn preview(&self, request: &Request<'_>) -> Vec<u8> {
-        self.encode(&Wire::new(request, &self.model, &self.tuning), Abilities::default()).1
+    /// The body that `request` is sent as, as far as it is known without asking the server anything.
+    pub fn body(&self, request: &Request<'_>) -> Vec<u8> {
+        let wire = Wire::new(request, &self.model, &self.tuning);
+        match self.model.api {
+            Api::Anthropic => anthropic::encode(&wire),
+            Api::Responses => responses::encode(&wire),
+            Api::Chat(dialect) => chat::encode(&wire, dialect),
+            Api::Ollama => ollama::encode(&wire, self.ollama_context.for_request(&wire), None),
+        }
     }
 
     fn abilities(&self) -> Abilities {
         *self.abilities.get_or_init(|| catalog::abilities(&self.endpoint.client, &self.model))
     }
 
-    fn encode(&self, wire: &Wire<'_>, abilities: Abilities) -> (&'static str, Vec<u8>) {
-        match self.model.api {
-            Api::Anthropic => ("/v1/messages", anthropic::encode(wire)),
-            Api::Responses => ("/responses", responses::encode(wire)),
-            Api::Chat(dialect) => ("/chat/completions", chat::encode(wire, dialect)),
-            Api::Ollama => (
-                "/api/chat",
-                ollama::encode(wire, self.ollama_context.for_request(wire), abilities.thinks),
-            ),
+    fn post(&self, body: &[u8], observer: &dyn Observer) -> Result<Thought, Failure> {
+        let path = match self.model.api {
+            Api::Anthropic => "/v1/messages",
+            Api::Responses => "/responses",
+            Api::Chat(_) => "/chat/completions",
+            Api::Ollama => "/api/chat",
+        };
+        self.retry.run(observer, || self.exchange(path, body, observer))
+    }
+
+    /// Asks again with a larger context for as long as that is what the reply lacked.
+    fn post_to_ollama(&self, wire: &Wire<'_>, observer: &dyn Observer) -> Result<Thought, Failure> {
+        let mut attempt = 0;
+        loop {
+            let context = self.ollama_context.for_request(wire);
+            let reply =
+                self.post(&ollama::encode(wire, context, self.abilities().thinks), observer);
+            let lacked_room = match &reply {
+                Ok(thought) => thought.stop == Stop::CutOff && thought.usage().fills(context),
+                Err(failure) => matches!(failure.remedy, Remedy::Shrink(_)),
+            };
+            if !lacked_room
+                || observer.text_is_out()
+                || !self.ollama_context.grow_past(context, wire)
+            {
+                return reply;
+            }
+            attempt += 1;
+            observer.on(Event::retry_at_once(attempt, "the context asked of Ollama was too small"));
         }
     }
 
@@ -76,7 +102,7 @@ impl Remote {
             true => read_reply(self.model.api, &mut response.body, observer),
             false => Err(fault::from_response(&mut response)),
         };
-        let failure = match reply {
+        let mut failure = match reply {
             Ok(thought) => {
                 self.endpoint.client.recycle(response);
                 return Ok(thought);
@@ -86,7 +112,6 @@ impl Remote {
         let header = ["request-id", "x-request-id"]
             .into_iter()
             .find_map(|name| response.headers.get(name)?.to_str().ok());
-        let mut failure = failure;
         failure.request_id = header.map(Into::into).or(failure.request_id);
         failure.message.insert_str(0, &format!("{}: ", self.model.provider));
         Err(failure)
@@ -95,8 +120,7 @@ impl Remote {
     /// Corrects what servers are known to misreport, and adds the cost.
     fn review(&self, mut thought: Thought, wire: &Wire<'_>) -> Thought {
         let usage = thought.usage();
-        let fills_window =
-            wire.request.window.is_some_and(|window| usage.total_tokens() + 2 >= window);
+        let fills_window = wire.request.window.is_some_and(|window| usage.fills(window));
         // Local servers call a reply on `/responses` completed even when they cut it off.
         let hit_limit = self.model.api == Api::Responses && usage.output_tokens == wire.max_tokens;
         thought.stop = match thought.stop {
@@ -123,7 +147,7 @@ impl Brain for Remote {
     }
 
     fn think(&self, request: &Request<'_>, observer: &dyn Observer) -> Result<Thought, Failure> {
-        self.endpoint.locked.clone().map_or(Ok(()), Err)?;
+        self.endpoint.require_key()?;
         let (name, abilities) = (&self.model.name, self.abilities());
         let mut request = *request;
         if abilities.sees == Some(false)
@@ -141,28 +165,11 @@ impl Brain for Remote {
             }
         }
         let wire = Wire::new(&request, &self.model, &self.tuning);
-        loop {
-            let context = self.ollama_context.for_request(&wire);
-            let (path, body) = self.encode(&wire, abilities);
-            let reply = self.retry.run(observer, || self.exchange(path, &body, observer));
-            let lacked_room = match &reply {
-                Ok(thought) => {
-                    thought.stop == Stop::CutOff && thought.usage().total_tokens() + 2 >= context
-                }
-                Err(failure) => matches!(failure.remedy, Remedy::Shrink(_)),
-            };
-            let can_repeat =
-                self.model.api == Api::Ollama && lacked_room && !observer.text_is_out();
-            if !(can_repeat && self.ollama_context.grow_past(context, &wire)) {
-                return reply.map(|thought| self.review(thought, &wire));
-            }
-            let reason = "the context asked of Ollama was too small";
-            observer.on(crate::event::Event::Retry {
-                attempt: 1,
-                wait: Default::default(),
-                reason,
-            });
-        }
+        let thought = match self.model.api {
+            Api::Ollama => self.post_to_ollama(&wire, observer),
+            _ => self.post(&self.body(&request), observer),
+        };
+        Ok(self.review(thought?, &wire))
     }
 }
 

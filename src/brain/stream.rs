@@ -1,21 +1,18 @@
 //! Reads a streamed reply, in any format, into a thought.
 
 use std::borrow::Cow;
-use std::io::{ErrorKind, Read};
+use std::io::{self, ErrorKind, Read};
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
 use super::{Api, Thought, anthropic, chat, fault, ollama, responses};
 use crate::event::{Event, Observer};
-use crate::net::{Frames, Framing};
+use crate::frames::{Frames, Framing};
 use crate::outcome::{Code, Failure, Remedy, fail};
 
 const MAX_REPLY_BYTES: usize = 256 << 20;
 const READ_BYTES: usize = 32 << 10;
-const SMALL_READ_BYTES: usize = 4 << 10;
-const TRICKLES_BEFORE_GATHERING: u32 = 8;
-const GATHERING: Duration = Duration::from_millis(1);
 
 pub trait Decoder {
     fn feed(&mut self, frame: &str, observer: &dyn Observer) -> Result<Progress, Failure>;
@@ -34,11 +31,7 @@ pub enum Progress {
 #[derive(Default, Deserialize)]
 pub struct Str<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
-pub fn read_reply(
-    api: Api,
-    mut body: impl Read,
-    observer: &dyn Observer,
-) -> Result<Thought, Failure> {
+pub fn read_reply(api: Api, body: impl Read, observer: &dyn Observer) -> Result<Thought, Failure> {
     let (framing, mut decoder): (_, Box<dyn Decoder>) = match api {
         Api::Anthropic => (Framing::ServerSentEvents, Box::<anthropic::Reply>::default()),
         Api::Chat(_) => (Framing::ServerSentEvents, Box::<chat::Reply>::default()),
@@ -47,11 +40,11 @@ pub fn read_reply(
     };
     let mut frames = Frames::new(framing);
     let mut buffer = vec![0; READ_BYTES];
-    let (mut received, mut trickles) = (0, 0);
+    let mut body = Gathering { source: body, trickles: 0 };
+    let mut received = 0;
     // Kept until the first frame, to explain a body that turns out not to be a stream.
     let mut opening = Some(Vec::new());
     'reply: loop {
-        let started = Instant::now();
         let length = match body.read(&mut buffer) {
             Ok(length) => length,
             Err(error) if error.kind() == ErrorKind::Interrupted => continue,
@@ -74,6 +67,7 @@ pub fn read_reply(
                     break 'reply;
                 }
                 Ok(Progress::More) => opening = None,
+                // A last frame that cannot be read was cut in two.
                 Err(failure) if failure.code == Code::BadResponse && length == 0 => break 'reply,
                 Err(failure) => return Err(failure),
             }
@@ -82,19 +76,31 @@ pub fn read_reply(
         if length == 0 {
             break;
         }
-        // Waking for each of thousands of tokens a second costs more than reading them.
-        trickles = if length < SMALL_READ_BYTES && started.elapsed() < GATHERING {
-            trickles + 1
-        } else {
-            0
-        };
-        if trickles > TRICKLES_BEFORE_GATHERING {
-            std::thread::sleep(GATHERING);
-        }
     }
     decoder
         .finish()
         .ok_or_else(|| unfinished(&String::from_utf8_lossy(&opening.unwrap_or_default())))
+}
+
+/// Lets a fast stream gather: waking for each token would cost more than reading it.
+struct Gathering<R> {
+    source: R,
+    /// How many reads in a row were small, and came with hardly a wait.
+    trickles: u32,
+}
+
+impl<R: Read> Read for Gathering<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        const PAUSE: Duration = Duration::from_millis(1);
+        if self.trickles > 8 {
+            std::thread::sleep(PAUSE);
+        }
+        let started = Instant::now();
+        let length = self.source.read(buffer)?;
+        let is_trickle = length < buffer.len() / 8 && started.elapsed() < PAUSE;
+        self.trickles = if is_trickle { self.trickles + 1 } else { 0 };
+        Ok(length)
+    }
 }
 
 pub fn parse<'a, T: Deserialize<'a>>(frame: &'a str) -> Result<T, Failure> {
@@ -125,34 +131,4 @@ fn unfinished(opening: &str) -> Failure {
 fn broken(cause: &str) -> Failure {
     Failure::new(Code::BrokenStream, format!("the reply broke off: {cause}; try later"))
         .with_remedy(Remedy::Retry(None))
-}
-
-/// Text and thinking as they grow, for formats with one of each in a reply.
-#[derive(Default)]
-pub struct Prose {
-    pub thinking: String,
-    pub text: String,
-}
-
-impl Prose {
-    pub fn think(&mut self, more: &str, observer: &dyn Observer) {
-        if !more.is_empty() {
-            self.thinking.push_str(more);
-            observer.on(Event::Thinking(more));
-        }
-    }
-
-    pub fn say(&mut self, more: &str, observer: &dyn Observer) {
-        if !more.is_empty() {
-            self.text.push_str(more);
-            observer.on(Event::Text(more));
-        }
-    }
-
-    pub fn into_blocks(self) -> Vec<crate::message::Block> {
-        use crate::message::Block;
-        let thinking = (!self.thinking.is_empty())
-            .then_some(Block::Thinking { text: self.thinking, signature: None });
-        thinking.into_iter().chain([Block::text(self.text)]).collect()
-    }
 }

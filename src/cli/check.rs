@@ -60,7 +60,7 @@ pub fn combination(args: &Args) -> Result<()> {
     at_most_one(&[search, no_stdin, many, chat])?;
     at_most_one(&[dry_run, compact, chat])?;
     at_most_one(&[show, ("a prompt", !args.prompt.is_empty())])?;
-    at_most_one(&[("--compact", memory.compact), ("a prompt", !args.prompt.is_empty())])?;
+    at_most_one(&[compact, ("a prompt", !args.prompt.is_empty())])?;
     needs(("-S FILE", memory.session.is_some()), &[show, undo, reset, compact])?;
     needs(("--cache DIR", limits.cache.is_some()), &[("--offline", limits.offline)])?;
 

@@ -11,10 +11,10 @@ use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
 use super::args::{Args, ProgramArgs};
-use crate::brain::{ModelOverride, ProviderOverride};
+use crate::brain::{ModelOverride, ProviderOverride, Rank};
+use crate::os::{env, read_file};
 use crate::outcome::{Code, OrFail};
 use crate::schema::Schema;
-use crate::text::{env, read_file};
 use crate::tools::Declaration;
 
 /// What must be visible in the command, and so cannot come from the user's config.
@@ -43,6 +43,15 @@ pub struct Config {
     pub tools: Vec<Declaration>,
     /// Each other key, and the arguments that it stands for.
     pub options: Vec<(String, Vec<OsString>)>,
+}
+
+impl Origin {
+    pub fn rank(self) -> Rank {
+        match self {
+            Self::User => Rank::BelowEnvironment,
+            Self::Named => Rank::AboveEnvironment,
+        }
+    }
 }
 
 impl Config {

@@ -10,11 +10,11 @@ use super::config::Config;
 use crate::agent::{Expect, Limits};
 use crate::brain::Tuning;
 use crate::input::{Decoding, Framing};
+use crate::os::read_file;
 use crate::outcome::{Code, OrFail};
 use crate::output::{Format, Style, Verbosity};
 use crate::schema::Schema;
 use crate::session::Reach;
-use crate::text::read_file;
 
 const DEFAULT_JOBS: u16 = 4;
 const DEFAULT_MAX_INPUT: u64 = 2_000_000_000;

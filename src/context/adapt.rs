@@ -111,7 +111,7 @@ impl<'a> Adapter<'a> {
 
     fn id_for(&mut self, call: &ToolCall, is_own: bool) -> String {
         let mut id = call.id.clone();
-        let mut is_valid = if self.model.name.contains("stral") {
+        let mut is_valid = if self.model.is_mistral() {
             id.len() == PORTABLE_ID_BYTES && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
         } else {
             (is_own && !id.is_empty())

@@ -32,7 +32,7 @@ pub struct Context {
 impl Context {
     pub fn new(history: &History, model: &Model, system: &str, tools: &[&ToolSpec]) -> Self {
         let mut fingerprint = Xxh3Default::new();
-        let preamble = format!("{system}\0{}", serde_json::json!(tools));
+        let preamble = format!("{system}\0{}", serde_json::to_string(tools).unwrap_or_default());
         fingerprint.update(preamble.as_bytes());
         let mut sizes = Sizes::estimate(history, preamble.len());
 

@@ -27,7 +27,7 @@ pub fn well_formed(history: &History) -> Vec<Arc<Message>> {
                     vec![note("the conversation begins")],
                 )));
             }
-            // Only a torn write leaves one of our own prompts like that, and it must not be obeyed now.
+            // A stored prompt lost its reply to a torn write: the model must not act on it now.
             if speech.is_prompt()
                 && formed.last().is_some_and(|last| last.is_prompt() && last.time.is_some())
             {

@@ -23,7 +23,8 @@ pub struct Decoder<'a, R> {
     text: String,
     observer: &'a dyn Observer,
     has_warned: bool,
-    pub allows_nul: bool,
+    /// A NUL within so many more bytes marks the input as binary.
+    pub nul_free_bytes: usize,
 }
 
 impl Decoding {
@@ -37,7 +38,7 @@ impl Decoding {
             text: String::new(),
             observer,
             has_warned: false,
-            allows_nul: false,
+            nul_free_bytes: usize::MAX,
         }
     }
 }
@@ -51,7 +52,9 @@ impl<R: Read> Decoder<'_, R> {
         self.text.reserve(decoder.max_utf8_buffer_length(length).unwrap_or_default());
         let (_, _, had_errors) =
             decoder.decode_to_string(&self.bytes[..length], &mut self.text, length == 0);
-        if !self.allows_nul && memchr::memchr(0, self.text.as_bytes()).is_some() {
+        let checked = self.text.len().min(self.nul_free_bytes);
+        self.nul_free_bytes -= checked;
+        if memchr::memchr(0, &self.text.as_bytes()[..checked]).is_some() {
             let as_records = if name == "stdin" { "; if they end records, --each -0" } else { "" };
             fail!(
                 BadInput,
@@ -65,7 +68,9 @@ impl<R: Read> Decoder<'_, R> {
             );
             self.observer.warn(Concern::InvalidEncoding, &message);
         }
-        self.decoder.take_if(|_| length == 0);
+        if length == 0 {
+            self.decoder = None;
+        }
         Ok(Some(&self.text))
     }
 

@@ -19,7 +19,7 @@ pub use stdin::Stdin;
 use crate::event::Observer;
 use crate::media::Media;
 use crate::message::{Block, Message, Role};
-use crate::outcome::{Failure, fail};
+use crate::outcome::{Code, Failure, OrFail, fail};
 use crate::text::delimit;
 
 /// More text than any known window holds. A larger `--window` raises it, up to the second.
@@ -56,7 +56,7 @@ impl Reader<'_> {
                 "{name} is a directory; attach its files, or let the model read it with --read"
             );
         }
-        let file = File::open(path).with_context(|| name.clone().into_owned())?;
+        let file = File::open(path).or_fail(Code::BadInput, &name)?;
         Ok(match self.read(file, &name)? {
             Block::Text { text, .. } => {
                 Block::text(delimit("file", &format!(" path={}", serde_json::json!(name)), text))

@@ -25,7 +25,9 @@ pub struct Records<'a, R> {
 
 impl<'a, R: Read> Records<'a, R> {
     pub fn new(mut decoder: Decoder<'a, R>, framing: Framing) -> Self {
-        decoder.allows_nul = framing.separator == '\0';
+        if framing.separator == '\0' {
+            decoder.nul_free_bytes = 0;
+        }
         Self { decoder, framing, buffer: String::new(), taken: 0 }
     }
 

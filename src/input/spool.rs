@@ -19,6 +19,8 @@ pub fn spool(mut decoder: Decoder<'_, impl Read>, max_bytes: u64) -> Result<(Fil
     let subject = "cannot spool the input; TMPDIR sets where it goes";
     let mut file = tempfile::tempfile().or_fail(Code::WriteFailed, subject)?;
     let (mut bytes, mut lines, mut is_in_line) = (0, 0, false);
+    // Further in, NUL bytes are what a crash leaves in a log.
+    decoder.nul_free_bytes = END_BYTES as usize;
     while let Some(text) = decoder.next()? {
         bytes += text.len() as u64;
         if bytes > max_bytes {
@@ -27,8 +29,6 @@ pub fn spool(mut decoder: Decoder<'_, impl Read>, max_bytes: u64) -> Result<(Fil
         lines += memchr::memchr_iter(b'\n', text.as_bytes()).count();
         is_in_line = text.chars().next_back().map_or(is_in_line, |last| last != '\n');
         file.write_all(text.as_bytes()).or_fail(Code::WriteFailed, subject)?;
-        // Further in, NUL bytes are what a crash leaves in a log.
-        decoder.allows_nul = bytes > END_BYTES;
     }
     if bytes == 0 {
         fail!(NoPrompt, "--search has nothing to search: stdin is empty");

@@ -1,6 +1,5 @@
 //! A pool of connections to one API. Nothing is set up until the first request.
 
-use std::io::{self, Read};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -9,24 +8,24 @@ use ureq::http::{HeaderMap, Method, Request, StatusCode};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::{Agent, BodyReader};
 
+use super::drain::Drain;
 use super::{BaseUrl, proxy};
 use crate::cancel::Cancel;
+use crate::os::env;
 use crate::outcome::{Code, Failure, Remedy, fail};
-use crate::text::env;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(300);
 /// Room for every worker of the largest `--jobs` to keep its connection.
 const MAX_IDLE_CONNECTIONS: usize = 256;
-const BUFFER_BYTES: usize = 64 << 10;
+const BUFFER_BYTES: usize = 32 << 10;
 
 pub struct Client {
     base: BaseUrl,
     headers: HeaderMap,
     cancel: Cancel,
     pool: Arc<Mutex<Option<(Roots, Agent)>>>,
-    /// Replies whose last bytes are unread. Only a further request has to wait for those.
-    undrained: Mutex<Vec<BodyReader<'static>>>,
+    drain: Drain,
 }
 
 pub struct Response {
@@ -52,7 +51,7 @@ impl Client {
                 agent.shutdown();
             }
         });
-        Self { base, headers, cancel: cancel.clone(), pool, undrained: Mutex::default() }
+        Self { base, headers, cancel: cancel.clone(), pool, drain: Drain::default() }
     }
 
     pub fn base(&self) -> &BaseUrl {
@@ -66,18 +65,16 @@ impl Client {
         body: Option<&[u8]>,
         limit: Option<Duration>,
     ) -> Result<Response, Failure> {
-        let undrained = self.undrained.lock().unwrap().pop();
-        if let Some(rest) = undrained {
-            // A failure here costs only the reuse of that connection.
-            let _ = io::copy(&mut rest.take(BUFFER_BYTES as u64), &mut io::sink());
-        }
-        let (roots, agent) = self.agent(None)?;
+        self.drain.free_connection();
+        let body_bytes = body.map_or(0, <[u8]>::len);
+        let (roots, agent) = self.agent(None, body_bytes)?;
         let mut sent = self.send_with(&agent, path, body, limit);
         let unknown_issuer = rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer);
         if roots == Roots::Bundled
             && sent.as_ref().err().and_then(tls_error) == Some(&unknown_issuer)
         {
-            sent = self.send_with(&self.agent(Some(Roots::System))?.1, path, body, limit);
+            sent =
+                self.send_with(&self.agent(Some(Roots::System), body_bytes)?.1, path, body, limit);
         }
         self.cancel.check()?;
         let (head, body) = sent.map_err(|error| self.explain(&error))?.into_parts();
@@ -86,7 +83,7 @@ impl Client {
 
     /// Takes back a reply that was read to its last event, so that its connection is reused.
     pub fn recycle(&self, response: Response) {
-        self.undrained.lock().unwrap().push(response.body);
+        self.drain.keep(response.body);
     }
 
     fn send_with(
@@ -110,7 +107,7 @@ impl Client {
         }
     }
 
-    fn agent(&self, wanted: Option<Roots>) -> Result<(Roots, Agent), Failure> {
+    fn agent(&self, wanted: Option<Roots>, body_bytes: usize) -> Result<(Roots, Agent), Failure> {
         let current = {
             let mut pool = self.pool.lock().unwrap();
             match pool.clone().filter(|(roots, _)| wanted.is_none_or(|wanted| wanted == *roots)) {
@@ -120,7 +117,7 @@ impl Client {
                     let first =
                         if named && self.base.is_https() { Roots::System } else { Roots::Bundled };
                     let roots = wanted.unwrap_or(first);
-                    pool.insert((roots, self.new_agent(roots)?)).clone()
+                    pool.insert((roots, self.new_agent(roots, body_bytes)?)).clone()
                 }
             }
         };
@@ -129,7 +126,7 @@ impl Client {
         Ok(current)
     }
 
-    fn new_agent(&self, roots: Roots) -> Result<Agent, Failure> {
+    fn new_agent(&self, roots: Roots, body_bytes: usize) -> Result<Agent, Failure> {
         #[expect(
             deprecated,
             reason = "the other provider spends 38 ms per process gathering entropy"
@@ -151,7 +148,8 @@ impl Client {
             .timeout_per_read(Some(SILENCE_TIMEOUT))
             .timeout_per_write(Some(SILENCE_TIMEOUT))
             .input_buffer_size(BUFFER_BYTES)
-            .output_buffer_size(BUFFER_BYTES)
+            // ureq fills its buffers with zeroes, so a short prompt would pay for a large one.
+            .output_buffer_size(body_bytes.clamp(BUFFER_BYTES / 2, BUFFER_BYTES * 4))
             .max_idle_connections(MAX_IDLE_CONNECTIONS)
             .max_idle_connections_per_host(MAX_IDLE_CONNECTIONS);
         Ok(config.build().new_agent())

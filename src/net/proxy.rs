@@ -6,8 +6,8 @@ use ipnet::IpNet;
 use ureq::{Proxy, ProxyProtocol};
 
 use super::BaseUrl;
+use crate::os::env;
 use crate::outcome::{Failure, fail};
-use crate::text::env;
 
 pub fn for_url(url: &BaseUrl) -> Result<Option<Proxy>, Failure> {
     if url.is_loopback() {

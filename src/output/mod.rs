@@ -1,5 +1,6 @@
 //! The only writer of stdout and stderr: text, JSON, events and the terminal.
 
+mod events;
 mod json;
 mod markdown;
 mod records;
@@ -19,11 +20,11 @@ pub use records::{Answered, RecordObserver, RecordStyle};
 pub use streams::Terminals;
 
 use crate::agent::Report;
-use crate::cancel::Cancel;
-use crate::event::{Event, Observer, Warning};
+use crate::cancel::{Cancel, PATIENCE};
+use crate::event::Warning;
 use crate::message::Message;
 use crate::outcome::{Code, Failure, Status};
-use json::{EventObject, ResultObject};
+use json::ResultObject;
 use markdown::Markdown;
 use spinner::Spinner;
 use streams::Streams;
@@ -81,6 +82,7 @@ struct State {
     started: Instant,
     /// Why stdout takes no more.
     stdout_failure: Option<Failure>,
+    last_error: Option<Code>,
 }
 
 impl Output {
@@ -105,6 +107,7 @@ impl Output {
                 text_is_out: false,
                 started: Instant::now(),
                 stdout_failure: None,
+                last_error: None,
             }),
             style,
             terminals,
@@ -115,31 +118,29 @@ impl Output {
         output
     }
 
-    /// Prints the outcome of the run, and returns its status. `None` prints nothing more.
-    pub fn conclude(&self, report: Option<&Report>) -> Option<Status> {
-        if self.is_concluded.swap(true, Ordering::SeqCst) {
-            return None;
-        }
-        let mut state = self.state();
-        match report {
-            Some(report) => self.print_report(&mut state, report),
-            None => self.settle(&mut state),
-        }
-        self.flush(&mut state);
-        let Some(failure) = state.stdout_failure.take() else { return report.map(Report::status) };
-        if report
-            .and_then(|report| report.failure.as_ref())
-            .is_none_or(|reported| reported.code != failure.code)
-        {
-            self.print_error(&mut state, "", &failure);
-        }
-        Some(failure.status())
+    /// Prints the outcome of the run, and returns its status.
+    pub fn conclude(&self, report: &Report) -> Status {
+        self.conclude_with(&mut self.state(), report)
+    }
+
+    /// Ends a run that has printed its outcome already.
+    pub fn close(&self, status: Status) -> Status {
+        let state = &mut *self.state();
+        self.is_concluded.store(true, Ordering::SeqCst);
+        self.settle(state);
+        self.final_status(state, status)
     }
 
     /// As `conclude`, for a run that is stuck, perhaps in a write of its own.
     pub fn abandon(&self, failure: Failure) {
-        if self.state.try_lock().is_ok() {
-            self.conclude(Some(&Report::failed(failure)));
+        for _ in 0..4 {
+            match self.state.try_lock() {
+                Ok(mut state) => {
+                    self.conclude_with(&mut state, &Report::failed(failure));
+                    return;
+                }
+                Err(_) => std::thread::sleep(PATIENCE),
+            }
         }
     }
 
@@ -189,6 +190,26 @@ impl Output {
         self.state().streams.tell_line(trace::DIM, text);
     }
 
+    fn conclude_with(&self, state: &mut State, report: &Report) -> Status {
+        if !self.is_concluded.swap(true, Ordering::SeqCst) {
+            self.print_report(state, report);
+        }
+        self.final_status(state, report.status())
+    }
+
+    /// Whatever else happened, output that did not arrive decides.
+    fn final_status(&self, state: &mut State, reported: Status) -> Status {
+        self.flush(state);
+        match state.stdout_failure.take() {
+            Some(failure) if Some(failure.code) != state.last_error => {
+                self.print_error(state, None, &failure);
+                failure.status()
+            }
+            Some(failure) => failure.status(),
+            None => reported,
+        }
+    }
+
     fn print_report(&self, state: &mut State, report: &Report) {
         self.settle(state);
         let (warnings, duration) = (std::mem::take(&mut state.warnings), state.started.elapsed());
@@ -206,31 +227,29 @@ impl Output {
             )),
         }
         state.text_is_out = false;
-        // A verdict of no has just given its reason.
-        if let Some(failure) =
-            report.failure.as_ref().filter(|failure| failure.code != Code::ClaimFalse)
-        {
-            self.print_error(state, "", failure);
+        if let Some(failure) = &report.failure {
+            self.print_error(state, None, failure);
         }
         if self.traces && (report.steps > 0 || report.usage.total_tokens() > 0) {
             state.streams.tell_line(trace::DIM, &trace::accounts(report, duration));
         }
     }
 
-    fn print_error(&self, state: &mut State, label: &str, failure: &Failure) {
-        // A reader that has had enough, such as `head`, is nothing to remark on. Nor is Ctrl-C.
-        if self.terminals.stderr && failure.status() == Status::Interrupted(SIGINT) {
-            state.streams.tell_line(PLAIN, "");
-        } else if failure.status() != Status::Interrupted(SIGPIPE) {
-            let request = failure
-                .request_id
-                .as_ref()
-                .map(|id| format!(" (request {id})"))
-                .unwrap_or_default();
-            state.streams.tell_line(
-                AnsiColor::Red.on_default(),
-                &format!("nanocode: {label}{failure}{request}"),
-            );
+    fn print_error(&self, state: &mut State, record: Option<u64>, failure: &Failure) {
+        state.last_error = Some(failure.code);
+        match failure.status() {
+            // A verdict of no has just given its reason, and `head` has only had enough.
+            _ if failure.code == Code::ClaimFalse => {}
+            Status::Interrupted(SIGPIPE) => {}
+            // The terminal has shown `^C`.
+            Status::Interrupted(SIGINT) if self.terminals.stderr => {
+                state.streams.tell_line(PLAIN, "")
+            }
+            _ => {
+                let mut line = format!("nanocode: {}{failure}", record_label(record));
+                line.extend(failure.request_id.as_ref().map(|id| format!(" (request {id})")));
+                state.streams.tell_line(AnsiColor::Red.on_default(), &line);
+            }
         }
     }
 
@@ -266,82 +285,11 @@ impl Output {
         self.cancel.cancel(state.stdout_failure.get_or_insert(failure).clone());
     }
 
-    fn show_event(&self, event: Event<'_>, record: Option<u64>) {
-        let is_frequent = matches!(event, Event::Text(_) | Event::Thinking(_) | Event::Lull);
-        if is_frequent && !(self.streams_text || self.traces || self.style.format == Format::Events)
-        {
-            return;
-        }
-        let state = &mut *self.state();
-        if let Some(object) =
-            EventObject::new(event, record).filter(|_| self.style.format == Format::Events)
-        {
-            state.streams.print_json(&object);
-        }
-        let label = record
-            .filter(|_| !is_frequent || self.traces)
-            .map(|number| format!("record {number}: "))
-            .unwrap_or_default();
-        match event {
-            Event::Text(text) if self.streams_text => stream(state, text),
-            Event::Lull => {
-                let settled = state.markdown.as_mut().map(Markdown::settled).unwrap_or_default();
-                state.streams.print_trusted(&settled);
-            }
-            Event::Request | Event::ToolCall(_) | Event::Retry { .. } => {
-                self.end_reply(state);
-                state.text_is_out = false;
-                state.spinner.start();
-                if matches!(event, Event::Request) && streams::stdout_is_closed() {
-                    self.lose_stdout(state, ErrorKind::BrokenPipe.into());
-                }
-            }
-            Event::Verified { .. } => self.end_reply(state),
-            _ if self.style.verbosity == Verbosity::Quiet => {}
-            Event::Warning(_, message) => {
-                state.streams.tell_line(
-                    AnsiColor::Yellow.on_default(),
-                    &format!("nanocode: {label}warning: {message}"),
-                );
-            }
-            Event::Compaction { messages } => {
-                state.streams.tell_line(
-                    PLAIN,
-                    &format!("nanocode: {label}summarised {messages} earlier messages"),
-                );
-            }
-            _ => {}
-        }
-        if self.traces {
-            state.trace.show(event, &label, &mut state.streams);
-        }
-        if !matches!(event, Event::Text(_) | Event::Thinking(_)) {
-            self.flush(state);
-        }
-    }
-
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap()
     }
 }
 
-fn stream(state: &mut State, text: &str) {
-    state.text_is_out = true;
-    match &mut state.markdown {
-        Some(markdown) => state.streams.print_trusted(&markdown.push(&streams::sanitise(text))),
-        None => state.streams.print(text),
-    }
-}
-
-impl Observer for Output {
-    fn on(&self, event: Event<'_>) {
-        if let Event::Warning(code, message) = event {
-            self.state().warnings.push(Warning { code, message: message.into() });
-        }
-        self.show_event(event, None);
-    }
-
-    fn text_is_out(&self) -> bool {
-        self.style.streams_into_pipes && self.state().text_is_out
-    }
+fn record_label(record: Option<u64>) -> String {
+    record.map(|number| format!("record {number}: ")).unwrap_or_default()
 }

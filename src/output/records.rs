@@ -4,10 +4,10 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use super::json::ResultObject;
-use super::{Format, Output, trace};
+use super::{Format, Output, State, trace};
 use crate::agent::Report;
 use crate::event::{Event, Observer, Warning};
-use crate::outcome::{Code, Status};
+use crate::outcome::Status;
 
 #[derive(Clone, Copy)]
 pub struct RecordStyle {
@@ -44,6 +44,21 @@ impl<'a> RecordObserver<'a> {
     }
 }
 
+impl Answered {
+    fn line(&self, style: RecordStyle) -> Option<String> {
+        if style.filters {
+            let holds = self.report.answer.is_some() && self.report.status() == Status::Ok;
+            return holds.then(|| self.input.clone());
+        }
+        let answer =
+            self.report.answer.as_deref().unwrap_or_default().trim_end_matches(['\r', '\n']);
+        Some(match style.separator {
+            '\n' => answer.replace('\r', "\\r").replace('\n', "\\n"),
+            _ => answer.replace('\0', "\\0"),
+        })
+    }
+}
+
 impl Observer for RecordObserver<'_> {
     fn on(&self, event: Event<'_>) {
         if let Event::Warning(code, message) = event {
@@ -54,40 +69,38 @@ impl Observer for RecordObserver<'_> {
 }
 
 impl Output {
-    /// Queues a record's line. One that ends the run gets none, for no more lines will follow.
-    pub fn print_record(&self, answered: &Answered, style: RecordStyle, ends_run: bool) {
-        let Answered { number, input, report, duration, .. } = answered;
+    /// Queues what a record adds to the output.
+    pub fn print_record(&self, answered: &Answered, style: RecordStyle) {
         let state = &mut *self.state();
-        let answer = report.answer.as_deref().map(|answer| answer.trim_end_matches(['\r', '\n']));
-        let line = match style {
-            _ if self.style.format != Format::Text || ends_run => None,
-            RecordStyle { filters: true, .. } => {
-                answer.filter(|_| report.status() == Status::Ok).map(|_| input.clone())
-            }
-            RecordStyle { separator: '\n', .. } => {
-                Some(answer.unwrap_or_default().replace('\r', "\\r").replace('\n', "\\n"))
-            }
-            RecordStyle { .. } => Some(answer.unwrap_or_default().replace('\0', "\\0")),
-        };
-        if let Some(line) = line {
+        if self.style.format == Format::Text
+            && let Some(line) = answered.line(style)
+        {
             state.streams.print(&line);
             state.streams.print_trusted(style.separator.encode_utf8(&mut [0]));
-        } else if self.style.format != Format::Text {
+        }
+        self.report_on(state, answered);
+    }
+
+    /// The record that ends the run gets no blank line, for no more lines will follow.
+    pub fn print_fatal_record(&self, answered: &Answered) {
+        self.report_on(&mut self.state(), answered);
+    }
+
+    fn report_on(&self, state: &mut State, answered: &Answered) {
+        let Answered { number, input, report, duration, .. } = answered;
+        if self.style.format != Format::Text {
             // What was said of the run as a whole goes out with the next record.
             let warnings =
                 [std::mem::take(&mut state.warnings), answered.warnings.clone()].concat();
             let mut result =
                 ResultObject::new(report, &warnings, *duration, self.style.session.as_deref());
-            (result.record, result.input) = (Some(*number), Some(input.as_str()));
+            result.record = Some(*number);
+            result.input = Some(input);
             state.streams.print_json(&result);
         }
         // A stdout that has failed is no fault of the record, and is reported once at the end.
-        if let Some(failure) = report
-            .failure
-            .as_ref()
-            .filter(|failure| failure.code != Code::ClaimFalse && state.stdout_failure.is_none())
-        {
-            self.print_error(state, &format!("record {number}: "), failure);
+        if let (Some(failure), None) = (&report.failure, &state.stdout_failure) {
+            self.print_error(state, Some(*number), failure);
         }
     }
 

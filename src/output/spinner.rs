@@ -26,7 +26,8 @@ impl Spinner {
 }
 
 pub fn animate(output: Weak<Output>) {
-    std::thread::spawn(move || {
+    // A run does not fail for want of a spinner.
+    let _ = std::thread::Builder::new().spawn(move || {
         for frame in FRAMES.iter().cycle() {
             std::thread::sleep(FRAME_TIME);
             let Some(output) = output.upgrade() else { return };

@@ -10,7 +10,7 @@ use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
 
 use crate::cancel::{PATIENCE, poll};
-use crate::text::env;
+use crate::os::env;
 
 const CLEAR_LINE: &str = "\r\x1b[K";
 
@@ -30,7 +30,7 @@ pub struct Streams {
     /// Waits here for stdout until the next flush.
     buffer: Vec<u8>,
     /// The cursor is in the middle of a line that stdout, or stderr, began.
-    pub stdout_is_mid_line: bool,
+    stdout_is_mid_line: bool,
     stderr_is_mid_line: bool,
     shows_status: bool,
 }

@@ -5,21 +5,19 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::Mutex;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rustix::event::{PollFd, PollFlags};
-use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::capture::Capture;
+use super::groups::{end_group, start_group};
 use crate::cancel::{PATIENCE, poll};
 
 const READ_BYTES: usize = 16 << 10;
 /// More than a pipe can hold: what comes after that is from a process that left the group.
 const MAX_BYTES_AFTER_EXIT: usize = 2 << 20;
-
-static GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 
 pub struct Child {
     process: std::process::Child,
@@ -40,30 +38,13 @@ pub enum Progress {
     OutOfTime,
 }
 
-/// For a process that is about to die without dropping its children.
-pub fn kill_all_children() {
-    GROUPS.lock().unwrap().iter().copied().for_each(kill_group);
-}
-
 impl Child {
-    /// Call it from a thread that outlives the child: on Linux, the child dies with that thread.
     pub fn spawn(mut command: Command, max_stderr: usize) -> Result<Self> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        #[expect(unsafe_code, reason = "the standard library has no other way to start a session")]
-        // SAFETY: the closure makes two system calls, and neither allocates nor locks.
-        unsafe {
-            command.pre_exec(|| {
-                // A new session is a new group too, and has no terminal.
-                rustix::process::setsid()?;
-                #[cfg(target_os = "linux")]
-                rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
-                Ok(())
-            });
-        }
-        let mut process = command
-            .spawn()
-            .with_context(|| format!("cannot start {}", command.get_program().display()))?;
-        GROUPS.lock().unwrap().push(Pid::from_child(&process));
+        detach(&mut command);
+        let started = start_group(&mut command);
+        let mut process =
+            started.with_context(|| format!("cannot start {}", command.get_program().display()))?;
         Ok(Self {
             stdin: process.stdin.take().and_then(nonblocking),
             stdout: process.stdout.take().and_then(nonblocking),
@@ -114,7 +95,7 @@ impl Child {
         // The exit decides, not the pipes: a grandchild may hold those open for ever.
         let status = self.process.try_wait()?;
         if status.is_some() {
-            self.leave_no_survivors();
+            end_group(&self.process);
         }
         let most = if status.is_some() { MAX_BYTES_AFTER_EXIT } else { 4 * READ_BYTES };
         drain(&mut self.stdout, most, &mut on_stdout);
@@ -135,24 +116,26 @@ impl Child {
             self.stdin = None;
         }
     }
-
-    /// Acts once: afterwards the group's number may be another's.
-    fn leave_no_survivors(&self) {
-        let group = Pid::from_child(&self.process);
-        GROUPS.lock().unwrap().extract_if(.., |known| *known == group).for_each(kill_group);
-    }
 }
 
 impl Drop for Child {
     fn drop(&mut self) {
-        self.leave_no_survivors();
+        end_group(&self.process);
         let _ = self.process.wait();
     }
 }
 
-fn kill_group(group: Pid) {
-    // It fails when the group is already empty.
-    let _ = kill_process_group(group, Signal::KILL);
+/// Gives the program a process group of its own, and no terminal.
+#[expect(unsafe_code, reason = "the standard library has no other way to start a session")]
+fn detach(command: &mut Command) {
+    static HAS_TERMINAL: LazyLock<bool> = LazyLock::new(|| File::open("/dev/tty").is_ok());
+    if *HAS_TERMINAL {
+        // SAFETY: the closure makes one system call, which neither allocates nor locks.
+        unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+    } else {
+        // With no closure to run, this process need not be copied first.
+        command.process_group(0);
+    }
 }
 
 fn nonblocking(pipe: impl Into<OwnedFd>) -> Option<File> {

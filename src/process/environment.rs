@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::process::Command;
 
-use crate::text::Secrets;
+use crate::secrets::Secrets;
 
 /// Marks a secret anywhere in a name.
 const SECRET_PARTS: &[&str] = &[

@@ -20,6 +20,11 @@ use rustix::thread::UnshareFlags;
 
 use super::policy::Policy;
 
+enum Mode {
+    ReadOnly,
+    Writable,
+}
+
 /// Calls `start` inside new namespaces, and returns the exit code of what it started.
 /// The calling process must have one thread.
 pub fn in_namespaces(policy: &Policy, start: impl FnOnce() -> Result<Child>) -> Result<u8> {
@@ -56,10 +61,10 @@ fn unshare(shares_network: bool) -> io::Result<()> {
 fn arrange_mounts(policy: &Policy) -> Result<()> {
     mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
     // Landlock stops writes, but not changes of mode, owner or time.
-    set_read_only(Path::new("/"), true)?;
+    set_mode(Path::new("/"), Mode::ReadOnly)?;
     for path in &policy.writable {
         mount_on_itself(path)?;
-        set_read_only(path, false)?;
+        set_mode(path, Mode::Writable)?;
     }
     // A mount point cannot be renamed, so nothing guarded can be moved away or swapped.
     let guarded = policy.read_only.iter().chain(&policy.hidden).filter(|path| path.exists());
@@ -70,11 +75,11 @@ fn arrange_mounts(policy: &Policy) -> Result<()> {
     parents.into_iter().try_for_each(mount_on_itself)?;
     for path in policy.read_only.iter().filter(|path| path.exists()) {
         mount_on_itself(path)?;
-        set_read_only(path, true)?;
+        set_mode(path, Mode::ReadOnly)?;
     }
     for path in policy.hidden.iter().filter(|path| path.exists()) {
         mount_bind(&policy.stand_in, path)?;
-        set_read_only(path, true)?;
+        set_mode(path, Mode::ReadOnly)?;
     }
     let plain = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
     if policy.has_own_shared_memory() {
@@ -93,11 +98,13 @@ fn mount_on_itself(path: &Path) -> Result<()> {
 }
 
 /// Read-only reaches every mount below `path`. Writable does not: those may never have been.
-fn set_read_only(path: &Path, read_only: bool) -> Result<()> {
+fn set_mode(path: &Path, mode: Mode) -> Result<()> {
     let name = CString::new(path.as_os_str().as_bytes())?;
-    let (attr_set, attr_clr, flags) = match read_only {
-        true => (libc::MOUNT_ATTR_RDONLY, 0, libc::AT_RECURSIVE | libc::AT_SYMLINK_NOFOLLOW),
-        false => (0, libc::MOUNT_ATTR_RDONLY, 0),
+    let (attr_set, attr_clr, flags) = match mode {
+        Mode::ReadOnly => {
+            (libc::MOUNT_ATTR_RDONLY, 0, libc::AT_RECURSIVE | libc::AT_SYMLINK_NOFOLLOW)
+        }
+        Mode::Writable => (0, libc::MOUNT_ATTR_RDONLY, 0),
     };
     let change = libc::mount_attr { attr_set, attr_clr, propagation: 0, userns_fd: 0 };
     // SAFETY: both pointers outlive the call, and the size is that of `change`.

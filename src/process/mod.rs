@@ -5,6 +5,8 @@ mod child;
 #[cfg(target_os = "linux")]
 mod confine;
 mod environment;
+mod groups;
+mod helper;
 #[cfg(target_os = "linux")]
 mod isolate;
 mod locate;
@@ -16,11 +18,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-pub use child::{Child, Progress, kill_all_children};
+pub use child::{Child, Progress};
 pub use environment::Environment;
+pub use groups::end_all_groups;
+pub use helper::become_helper_if_asked;
 pub use locate::{files_run_by, links_and_target, locate, resolve};
 pub use policy::{Grants, Level};
-pub use sandbox::{Sandbox, become_helper_if_asked};
+pub use sandbox::Sandbox;
 
 use crate::cancel::Cancel;
 use capture::Capture;
@@ -60,6 +64,13 @@ pub fn run(command: Command, input: &[u8], bounds: Bounds<'_>) -> Result<Finishe
 }
 
 impl Finished {
+    pub fn into_stdout(self) -> Result<String> {
+        match self.complaint() {
+            Some(complaint) => Err(anyhow::Error::msg(complaint)),
+            None => Ok(self.stdout),
+        }
+    }
+
     /// The output and how it ended, if that was not with success.
     pub fn complaint(&self) -> Option<String> {
         let ending = match self.status {
@@ -71,6 +82,6 @@ impl Finished {
             ),
         };
         let parts = [self.stdout.trim_end(), self.stderr.trim_end(), &format!("[{ending}]")];
-        Some(crate::message::join(parts.into_iter().filter(|part| !part.is_empty()), "\n").into())
+        Some(crate::text::join(parts.into_iter().filter(|part| !part.is_empty()), "\n").into())
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::read_file;
+use crate::os::read_file;
 
 #[rustfmt::skip]
 const SYSTEM: &[&str] = &[
@@ -162,8 +162,7 @@ fn linked_repository(directory: &Path) -> Option<PathBuf> {
 }
 
 fn is_dotenv(name: &str) -> bool {
-    let is_sample =
-        [".example", ".sample", ".template", ".dist"].iter().any(|end| name.ends_with(end));
+    let is_sample = [".example", ".sample", ".template"].iter().any(|end| name.ends_with(end));
     name == ".env" || name == ".envrc" || (name.starts_with(".env.") && !is_sample)
 }
 

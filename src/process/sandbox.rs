@@ -1,7 +1,4 @@
 //! Shell commands under the kernel's guard.
-//!
-//! A threaded process cannot enter new namespaces, so each command starts as a helper: this
-//! program under another name, which restricts itself and then runs the shell.
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -10,18 +7,20 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use tempfile::TempDir;
 
+use super::helper::HELPER;
 use super::policy::{Policy, toolchain_variables};
 use super::{Bounds, Environment, Finished, Grants, Level};
 use crate::cancel::Cancel;
 use crate::outcome::{Code, OrFail, Refusal, fail};
 use crate::text::one_line;
 
-const HELPER: &str = "nanocode-sandbox";
-const CANNOT_RUN: u8 = 126;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
+/// Variables that would lead a command to places that it cannot write.
+const BELOW_REAL_HOME: [&str; 5] =
+    ["XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "CARGO_TARGET_DIR"];
 const STAND_IN: &str = "# This file is hidden by the sandbox.\n";
 
 pub struct Sandbox {
@@ -80,18 +79,12 @@ impl Sandbox {
         command.arg("-c").arg(format!("exec 2>&1; {script}"));
         let vacant: Vec<_> =
             self.reserved.iter().filter(|path| path.symlink_metadata().is_err()).collect();
-        let mut finished = super::run(command, &self.policy, bounds);
-        for path in vacant.into_iter().filter(|path| path.symlink_metadata().is_ok()) {
-            let aside = path.with_added_extension(format!("refused-{:08x}", fastrand::u32(..)));
-            fs::rename(path, &aside)?;
-            finished = finished.and(Err(Refusal(format!(
-                "{} is protected; what the command put there was moved to {}",
-                path.display(),
-                aside.display()
-            ))
-            .into()));
+        let finished = super::run(command, &self.policy, bounds);
+        let planted = vacant.into_iter().filter(|path| path.symlink_metadata().is_ok());
+        match planted.map(|path| move_aside(path)).collect::<Vec<_>>() {
+            moved if moved.is_empty() => finished,
+            moved => Err(Refusal(moved.join("; ")).into()),
         }
-        finished
     }
 
     /// Root loses its right to other users' files in here, which is better said before a request.
@@ -107,18 +100,12 @@ impl Sandbox {
     }
 
     fn helper(&self, shell: &str) -> Command {
-        let (mut command, scratch) =
-            (self.environment.command("/proc/self/exe"), self.place("tmp"));
+        let mut command = self.environment.command("/proc/self/exe");
+        let scratch = self.place("tmp");
         command.arg0(HELPER).arg(shell);
         command.envs(toolchain_variables()).env("HOME", &scratch).env("TMPDIR", &scratch);
-        for below_real_home in [
-            "XDG_CACHE_HOME",
-            "XDG_CONFIG_HOME",
-            "XDG_DATA_HOME",
-            "XDG_STATE_HOME",
-            "CARGO_TARGET_DIR",
-        ] {
-            command.env_remove(below_real_home);
+        for name in BELOW_REAL_HOME {
+            command.env_remove(name);
         }
         if !self.writes {
             command.env("CARGO_TARGET_DIR", scratch.join("target"));
@@ -144,10 +131,11 @@ impl Sandbox {
     fn probe(&self, script: &str, cancel: &Cancel) -> Result<()> {
         let probe =
             self.run(script, Bounds { timeout: PROBE_TIMEOUT, max_output: 1000, cancel })?;
-        let reason = |complaint: String| {
-            if probe.stderr.is_empty() { complaint } else { probe.stderr.clone() }
-        };
-        probe.complaint().map_or(Ok(()), |complaint| Err(anyhow!(one_line(&reason(complaint)))))
+        match probe.complaint() {
+            None => Ok(()),
+            Some(complaint) if probe.stderr.is_empty() => bail!(one_line(&complaint)),
+            Some(_) => bail!(one_line(&probe.stderr)),
+        }
     }
 
     fn place(&self, name: &str) -> PathBuf {
@@ -155,49 +143,12 @@ impl Sandbox {
     }
 }
 
-/// Returns only if this process was not started as the helper.
-#[expect(
-    clippy::exit,
-    clippy::print_stderr,
-    reason = "its streams and exit code are the command's"
-)]
-pub fn become_helper_if_asked() {
-    let mut arguments = std::env::args_os();
-    let Some(shell) = arguments.next().filter(|name| name == HELPER).and_then(|_| arguments.next())
-    else {
-        return;
+/// Returns what to tell the model and the user.
+fn move_aside(path: &Path) -> String {
+    let aside = path.with_added_extension(format!("refused-{:08x}", fastrand::u32(..)));
+    let fate = match fs::rename(path, &aside) {
+        Ok(()) => format!("was moved to {}", aside.display()),
+        Err(error) => format!("cannot be moved away ({error}), and must be removed by hand"),
     };
-    let mut command = Command::new(shell);
-    command.args(arguments);
-    let policy = serde_json::from_reader(std::io::stdin().lock()).map_err(Into::into);
-    let code = policy.and_then(|policy| enforce(&policy, command));
-    std::process::exit(
-        code.inspect_err(|error| eprintln!("{error:#}")).unwrap_or(CANNOT_RUN).into(),
-    )
-}
-
-#[cfg(target_os = "linux")]
-fn enforce(policy: &Policy, mut command: Command) -> Result<u8> {
-    use super::{confine::confine, isolate};
-    // These were canonical, and a command may since have put a link in the place of one.
-    for path in policy.writable.iter().chain([&policy.stand_in]) {
-        anyhow::ensure!(
-            path.canonicalize().is_ok_and(|real| real == *path),
-            "{} has been removed or replaced",
-            path.display()
-        );
-    }
-    if policy.level == Level::Strict {
-        return isolate::in_namespaces(policy, || {
-            confine(policy)?;
-            Ok(command.spawn()?)
-        });
-    }
-    confine(policy)?;
-    Err(command.exec().into())
-}
-
-#[cfg(not(target_os = "linux"))]
-fn enforce(_: &Policy, _: Command) -> Result<u8> {
-    anyhow::bail!("the sandbox needs Linux")
+    format!("{} is protected; what the command put there {fate}", path.display())
 }

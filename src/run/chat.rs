@@ -5,7 +5,7 @@ use rustyline::error::ReadlineError;
 use rustyline::{Behavior, DefaultEditor};
 use signal_hook::consts::SIGINT;
 
-use super::outfit::Outfit;
+use super::parts::Parts;
 use super::{Ending, Run};
 use crate::agent::{Agent, Report};
 use crate::input::{Prompt, Records, Stdin};
@@ -20,9 +20,23 @@ enum Lines<'a> {
     Piped(Box<Records<'a, Stdin<'a>>>),
 }
 
+enum Line<'a> {
+    Quit,
+    Blank,
+    Unknown,
+    Turn(Action<'a>),
+}
+
+enum Action<'a> {
+    Ask(&'a str),
+    Undo,
+    Reset,
+    Compact,
+}
+
 struct Chat<'a> {
     run: &'a Run<'a>,
-    outfit: &'a Outfit,
+    parts: &'a Parts,
     agent: Agent<'a>,
     session: Session,
     /// Holds the attachments until a turn has taken them.
@@ -34,83 +48,97 @@ impl Run<'_> {
         let (mut prompt, _) = self.prompt()?;
         let mut session = self.load_session(Reach::Last(0))?;
         session.release();
-        let outfit = self.outfit(&mut session, None)?;
-        let mut opening = Some(std::mem::take(&mut prompt.words));
-        let mut chat =
-            Chat { run: self, outfit: &outfit, agent: outfit.agent(self), session, prompt };
+        let parts = self.parts(&mut session, None)?;
+        let mut text = Some(std::mem::take(&mut prompt.words));
+        let mut chat = Chat { run: self, parts: &parts, agent: parts.agent(self), session, prompt };
         let mut lines = Lines::open(self)?;
         // As in a shell script, the last turn decides how a piped chat ends.
         let mut status = Status::Ok;
         loop {
-            let line = match opening.take().map_or_else(|| lines.next(), |words| Ok(Some(words))) {
-                Ok(line) => line,
-                Err(error) => return Err(self.cancel.check().err().map_or(error, Into::into)),
-            };
-            match line.as_deref().map(str::trim) {
-                None | Some("/q" | "/quit" | "/exit" | "exit" | "quit") => {
-                    return Ok(Ending::Status(status));
-                }
-                Some("") => continue,
-                Some(word) if is_unknown_command(word) => self.output.say(COMMANDS),
-                Some(line) => {
-                    self.output.begin_turn();
-                    let report = chat.turn(line).unwrap_or_else(Report::failed);
-                    chat.session.release();
-                    if self
-                        .cancel
-                        .check()
-                        .is_err_and(|reason| reason.status() == Status::Interrupted(SIGINT))
-                    {
-                        self.cancel.resume();
-                    }
-                    self.cancel.check()?;
-                    self.output.end_turn(&report);
-                    if !self.output.terminals.stdin {
-                        status = report.status();
-                    }
-                }
+            match text.as_deref().map_or(Line::Quit, Line::parse) {
+                Line::Quit => return Ok(Ending::Status(status)),
+                Line::Blank => {}
+                Line::Unknown => self.output.say(COMMANDS),
+                Line::Turn(action) if self.output.terminals.stdin => _ = chat.turn(action)?,
+                Line::Turn(action) => status = chat.turn(action)?,
             }
+            text = lines.next()?;
         }
     }
 }
 
-/// `/etc/hosts?` is a question.
-fn is_unknown_command(line: &str) -> bool {
-    let is_command =
-        line.strip_prefix('/').is_some_and(|name| name.chars().all(char::is_alphabetic));
-    is_command && !["/undo", "/reset", "/compact"].contains(&line)
+impl<'a> Line<'a> {
+    fn parse(text: &'a str) -> Self {
+        let is_word = |name: &str| name.chars().all(char::is_alphabetic);
+        match text.trim() {
+            "" => Self::Blank,
+            "/q" | "/quit" | "/exit" | "exit" | "quit" => Self::Quit,
+            "/undo" => Self::Turn(Action::Undo),
+            "/reset" => Self::Turn(Action::Reset),
+            "/compact" => Self::Turn(Action::Compact),
+            // `/etc/hosts?` is a question.
+            text if text.strip_prefix('/').is_some_and(is_word) => Self::Unknown,
+            text => Self::Turn(Action::Ask(text)),
+        }
+    }
 }
 
 impl Chat<'_> {
-    /// Holds the lock for this turn alone, and so sees what other runs have added.
-    fn turn(&mut self, line: &str) -> Result<Report> {
-        let (run, session) = (self.run, &mut self.session);
-        if run.settings.args.memory.session.is_some() {
-            *session = run.open_session(Access::Append)?;
+    /// Fails only for what ends the chat. Ctrl-C, or any error of the turn, ends just the turn.
+    fn turn(&mut self, action: Action<'_>) -> Result<Status> {
+        let Run { output, cancel, .. } = *self.run;
+        output.begin_turn();
+        let report = self.act(action).unwrap_or_else(Report::failed);
+        self.session.release();
+        match cancel.check() {
+            Err(reason) if reason.status() == Status::Interrupted(SIGINT) => cancel.resume(),
+            other => other?,
         }
-        let (reach, forgotten) = match line {
-            "/undo" => (Reach::Last(0), Some((Session::undo as fn(&mut Session), "the last turn"))),
-            "/reset" => (Reach::Last(0), Some((Session::reset as fn(&mut Session), "all turns"))),
-            "/compact" => (Reach::Summary, None),
-            _ => (run.settings.reach(), None),
-        };
-        run.reload(session, reach)?;
-        self.outfit.sign(&mut session.setup);
-        if let Some((forget, what)) = forgotten {
-            forget(session);
-            session.save()?;
-            session.sync()?;
-            run.output.note(&format!("forgot {what}"));
-            return Ok(Report::default());
-        } else if line == "/compact" {
-            return Ok(self.agent.compact(session, run.output));
+        output.end_turn(&report);
+        Ok(report.status())
+    }
+
+    fn act(&mut self, action: Action<'_>) -> Result<Report> {
+        let output = self.run.output;
+        match action {
+            Action::Undo => {
+                self.reopen(Reach::Last(0))?.undo();
+                self.session.commit()?;
+                output.note("forgot the last turn");
+            }
+            Action::Reset => {
+                self.reopen(Reach::Last(0))?.reset();
+                self.session.commit()?;
+                output.note("forgot all turns");
+            }
+            Action::Compact => {
+                self.reopen(Reach::Summary)?;
+                return Ok(self.agent.compact(&mut self.session, output));
+            }
+            Action::Ask(words) => return self.ask(words),
         }
-        let message = Prompt { words: line.into(), ..self.prompt.clone() }.with_stdin(None);
-        let report = self.agent.run(session, message.ok_or_else(Failure::no_prompt)?, run.output);
+        Ok(Report::default())
+    }
+
+    fn ask(&mut self, words: &str) -> Result<Report> {
+        self.reopen(self.run.settings.reach())?;
+        let prompt = Prompt { words: words.into(), ..self.prompt.clone() };
+        let message = prompt.with_stdin(None).ok_or_else(Failure::no_prompt)?;
+        let report = self.agent.run(&mut self.session, message, self.run.output);
         if report.answer.is_some() || !report.tool_calls.is_empty() {
             self.prompt.files.clear();
         }
         Ok(report)
+    }
+
+    /// The lock is held for one turn at a time, so other runs may have added to the file.
+    fn reopen(&mut self, reach: Reach) -> Result<&mut Session> {
+        if self.run.settings.args.memory.session.is_some() {
+            self.session = self.run.open_session(Access::Append)?;
+        }
+        self.run.reload(&mut self.session, reach)?;
+        self.parts.record_model(&mut self.session.setup);
+        Ok(&mut self.session)
     }
 }
 

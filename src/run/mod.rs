@@ -2,11 +2,12 @@
 
 mod chat;
 mod each;
-mod equipment;
+mod listing;
 mod models;
 mod once;
-mod outfit;
+mod parts;
 mod signals;
+mod tooling;
 
 use std::path::Path;
 
@@ -71,16 +72,15 @@ impl Run<'_> {
             self.output.warn(Concern::StdinUnread, "stdin was not read: after --undo or --reset, a prompt needs words in the arguments");
         }
         let mut session = self.load_session(Reach::Last(0))?;
-        session.save()?;
-        session.sync()?;
+        session.commit()?;
         Ok(Report::default())
     }
 
     fn compact(&self) -> Result<Report> {
         self.require_session_file()?;
         let mut session = self.load_session(Reach::Summary)?;
-        let outfit = self.outfit(&mut session, None)?;
-        Ok(outfit.agent(self).compact(&mut session, self.output))
+        let parts = self.parts(&mut session, None)?;
+        Ok(parts.agent(self).compact(&mut session, self.output))
     }
 
     /// The session, with what the options ask of it applied but not yet saved.

@@ -39,7 +39,7 @@ impl Run<'_> {
                 "--assert has nothing to judge: stdin is empty, and there is no file, session or tool"
             );
         }
-        let outfit = self.outfit(&mut session, spooled)?;
-        Ok(outfit.ask(&outfit.agent(self), &mut session, message, self.output))
+        let parts = self.parts(&mut session, spooled)?;
+        Ok(parts.ask(&parts.agent(self), &mut session, message, self.output))
     }
 }

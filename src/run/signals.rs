@@ -12,7 +12,7 @@ use crate::cancel::Cancel;
 use crate::cli::{Mode, Settings};
 use crate::outcome::{Code, Failure};
 use crate::output::Output;
-use crate::process::kill_all_children;
+use crate::process::end_all_groups;
 
 /// A name lookup, a connection attempt or a line being typed cannot be woken.
 const GRACE: Duration = Duration::from_millis(700);
@@ -30,7 +30,7 @@ pub fn watch_signals(settings: &Settings, output: &Arc<Output>, cancel: &Cancel)
         std::thread::sleep(GRACE);
         // An answer that came in time is not cut short for being read slowly.
         if cancel.check().is_err() && !(reason.code == Code::Timeout && output.is_concluded()) {
-            kill_all_children();
+            end_all_groups();
             if let Some(mode) = &terminal_mode {
                 let _ = tcsetattr(rustix::stdio::stdin(), OptionalActions::Now, mode);
             }

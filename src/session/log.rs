@@ -14,8 +14,9 @@ use super::lines::{LinesBackward, MAX_LINE_BYTES};
 use super::record::{BYTE_ORDER_MARK, Flaw, HEADER, Record, VERSION};
 use crate::cancel::{Cancel, PATIENCE};
 use crate::event::{Concern, Observer};
+use crate::os::FileCursor;
 use crate::outcome::{Code, Failure, OrFail, fail};
-use crate::text::{FileCursor, shell_word};
+use crate::text::shell_word;
 
 const LOCK_TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -112,7 +113,7 @@ impl Log {
         }
         let mut fate = "it is left out".to_owned();
         if self.access == Access::Append {
-            let aside = self.path.with_added_extension("torn");
+            let aside = torn_path(&self.path);
             let mut options = File::options();
             options.append(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
             let moved = options.open(&aside).and_then(|mut copy| {
@@ -284,6 +285,11 @@ struct Place {
     line: usize,
     /// Only blank lines come before it.
     is_first: bool,
+}
+
+/// Where the torn lines of a session go.
+pub fn torn_path(session: &Path) -> PathBuf {
+    session.with_added_extension("torn")
 }
 
 fn is_at(file: &File, path: &Path) -> bool {

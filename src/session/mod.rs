@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use log::Access;
+pub use log::{Access, torn_path};
 pub use record::{Compaction, Setup};
 pub use replay::{History, Reach};
 
@@ -108,7 +108,7 @@ impl Session {
     pub fn compact(&mut self, mut compaction: Compaction) {
         self.history.cut(compaction.kept, compaction.mid_turn);
         self.history.summary = Some(compaction.summary.clone());
-        // Ahead of a prompt that it knows nothing of, a summary outlasts the undoing of that turn.
+        // Recorded before the pending prompt, the summary stays if this turn is undone.
         let precedes_prompt = compaction.kept > 0
             && matches!(self.pending.last(), Some(Record::Message(last)) if last.is_prompt());
         compaction.kept -= usize::from(precedes_prompt);
@@ -165,6 +165,11 @@ impl Session {
             (true, Some(log)) => log.sync(),
             _ => Ok(()),
         }
+    }
+
+    pub fn commit(&mut self) -> Result<()> {
+        self.save()?;
+        self.sync()
     }
 
     /// Drops what was not saved and unlocks the file, which is not written to again.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::message::{Block, Message, join, read_content};
+use crate::message::{Block, Message, read_content};
+use crate::text::join;
 
 pub const VERSION: u32 = 1;
 pub const HEADER: &str = r#"{"type":"header","format":"nanocode-session","version":1}"#;

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::record::{Compaction, Record, Setup};
-use crate::message::{Message, join};
+use crate::message::Message;
+use crate::text::join;
 
 /// The part of a conversation that is still sent.
 #[derive(Clone, Debug, Default, PartialEq)]

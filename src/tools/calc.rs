@@ -4,7 +4,7 @@ use anyhow::{Error, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Reply, Scene, Tool, arguments, spec};
+use super::{CallContext, Reply, Tool, arguments, spec};
 use crate::message::ToolSpec;
 
 /// Enough for any sum whose result could be shown; `9^9^9` would take for ever.
@@ -34,13 +34,14 @@ impl Tool for Calc {
         spec("calc", description, &[("expression", "string")])
     }
 
-    fn run(&self, input: &Value, scene: &Scene<'_>) -> Result<Reply> {
+    fn run(&self, input: &Value, context: &CallContext<'_>) -> Result<Reply> {
         let Arguments { expression } = arguments(input)?;
         ensure!(
             expression.len() <= MAX_EXPRESSION_BYTES,
             "longer than {MAX_EXPRESSION_BYTES} bytes; work in parts"
         );
-        let interrupt = Interrupt(Scene { timeout: TIMEOUT.min(scene.timeout), ..*scene }.watch());
+        let interrupt =
+            Interrupt(CallContext { timeout: TIMEOUT.min(context.timeout), ..*context }.watch());
         let evaluate = || {
             fend_core::evaluate_with_interrupt(
                 expression,
@@ -52,7 +53,7 @@ impl Tool for Calc {
             let thread = std::thread::Builder::new()
                 .stack_size(STACK_BYTES)
                 .spawn_scoped(scope, evaluate)?;
-            anyhow::Ok(thread.join().unwrap_or_else(|_| Err("cannot evaluate that".into())))
+            anyhow::Ok(thread.join().expect("a panic has aborted the process by now"))
         })?;
         let result =
             result.map_err(|message| interrupt.0().err().unwrap_or(Error::msg(message)))?;

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Effect, Reply, Scene, Tool};
+use super::{CallContext, Effect, Reply, Tool};
 use crate::message::ToolSpec;
 use crate::outcome::{Code, OrFail};
 use crate::process::{self, Environment};
@@ -26,6 +26,7 @@ pub struct Declaration {
 
 pub struct Declared {
     declaration: Declaration,
+    program: PathBuf,
     schema: Schema,
     environment: Environment,
 }
@@ -59,7 +60,8 @@ impl Declared {
                 "a name is up to 64 letters, digits, _ and -"
             );
             let program = command.first().context("its command is empty")?;
-            ensure!(process::locate(program).is_some(), "cannot find an executable {program}");
+            let program = process::locate(program)
+                .with_context(|| format!("cannot find an executable {program}"))?;
             let kind = parameters
                 .as_object_mut()
                 .map(|root| root.entry("type").or_insert("object".into()));
@@ -67,9 +69,10 @@ impl Declared {
                 kind.is_some_and(|kind| kind == "object"),
                 "its parameters must describe an object"
             );
-            Schema::new(parameters)
+            Ok((program, Schema::new(parameters)?))
         };
-        Ok(Self { schema: check().or_fail(Code::BadConfig, subject)?, declaration, environment })
+        let (program, schema) = check().or_fail(Code::BadConfig, subject)?;
+        Ok(Self { program, schema, declaration, environment })
     }
 }
 
@@ -83,13 +86,11 @@ impl Tool for Declared {
         if self.declaration.parallel { Effect::Independent } else { Effect::Ordered }
     }
 
-    fn run(&self, input: &Value, scene: &Scene<'_>) -> Result<Reply> {
+    fn run(&self, input: &Value, context: &CallContext<'_>) -> Result<Reply> {
         self.schema.check(input).context("invalid arguments")?;
-        let mut command = self.environment.command(&self.declaration.command[0]);
+        let mut command = self.environment.command(&self.program);
         command.args(&self.declaration.command[1..]);
-        let finished = process::run(command, format!("{input}\n").as_bytes(), scene.bounds())?;
-        finished
-            .complaint()
-            .map_or(Ok(finished.stdout.into()), |complaint| Err(Error::msg(complaint)))
+        let finished = process::run(command, format!("{input}\n").as_bytes(), context.bounds())?;
+        Ok(finished.into_stdout()?.into())
     }
 }

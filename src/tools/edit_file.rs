@@ -1,15 +1,12 @@
-use std::io::Read;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use memchr::memmem;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Effect, Reply, Scene, Tool, Workspace, arguments, spec};
+use super::{CallContext, Effect, Reply, Tool, Workspace, arguments, spec};
 use crate::message::ToolSpec;
-
-const MAX_FILE_BYTES: u64 = 64 << 20;
 
 pub struct EditFile(pub Arc<Workspace>);
 
@@ -31,25 +28,15 @@ impl Tool for EditFile {
         Effect::Ordered
     }
 
-    fn run(&self, input: &Value, _: &Scene<'_>) -> Result<Reply> {
+    fn run(&self, input: &Value, _: &CallContext<'_>) -> Result<Reply> {
         let Arguments { path, old, new } = arguments(input)?;
-        let place = self.0.for_writing(path)?;
-        // Another record of `--each` may be editing the same file.
-        static EDITING: Mutex<()> = Mutex::new(());
-        let _alone = EDITING.lock().unwrap();
-        let edit = || {
-            let mut contents = Vec::new();
-            place.open()?.take(MAX_FILE_BYTES + 1).read_to_end(&mut contents)?;
-            ensure!(
-                contents.len() as u64 <= MAX_FILE_BYTES,
-                "larger than {} MiB",
-                MAX_FILE_BYTES >> 20
-            );
-            let line = replace_once(&mut contents, old, new)?;
-            self.0.write(&place, &contents)?;
-            Ok(format!("edited {path} at line {line}").into())
-        };
-        edit().with_context(|| path.to_owned())
+        let mut line = 0;
+        self.0.change(path, |place| {
+            let mut contents = place.read()?;
+            line = replace_once(&mut contents, old, new)?;
+            Ok(contents)
+        })?;
+        Ok(format!("edited {path} at line {line}").into())
     }
 }
 

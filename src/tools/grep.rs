@@ -9,8 +9,10 @@ use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Reply, SPOOL_PATH, Scene, Tool, Watched, Workspace, arguments, spec};
+use super::workspace::Place;
+use super::{CallContext, Reply, SPOOL_PATH, Tool, Watched, Workspace, arguments, spec};
 use crate::message::ToolSpec;
+use crate::text::excerpt;
 
 const EXCERPT_BYTES: usize = 400;
 const MAX_LINE_BYTES: usize = 256 << 20;
@@ -38,11 +40,11 @@ impl Tool for Grep {
         spec("grep", description, &[("pattern", "string"), ("path?", "string")])
     }
 
-    fn run(&self, input: &Value, scene: &Scene<'_>) -> Result<Reply> {
+    fn run(&self, input: &Value, context: &CallContext<'_>) -> Result<Reply> {
         let Arguments { pattern, path } = arguments(input)?;
         let has_spool = self.0.spool.is_some();
         let path = path.unwrap_or(if has_spool { SPOOL_PATH } else { "." });
-        let watch = scene.watch();
+        let watch = context.watch();
         let mut search = Search {
             matcher: RegexMatcherBuilder::new()
                 .multi_line(true)
@@ -52,38 +54,14 @@ impl Tool for Grep {
             searcher: SearcherBuilder::new().heap_limit(Some(MAX_LINE_BYTES)).build(),
             watch: &watch,
             found: String::new(),
-            max_bytes: scene.max_bytes,
+            max_bytes: context.max_bytes,
             is_full: false,
         };
         let place =
             (!has_spool || path != SPOOL_PATH).then(|| self.0.for_reading(path)).transpose()?;
         match place.filter(|place| place.path.is_dir()) {
             None => search.file(path, self.0.open(path)?).with_context(|| path.to_owned())?,
-            Some(place) => {
-                search.searcher.set_binary_detection(BinaryDetection::quit(0));
-                let open = place.opener()?;
-                for entry in self.0.walk(&place) {
-                    let searched = entry.map_err(anyhow::Error::from).and_then(|entry| {
-                        let name = self.0.shown(entry.path()).to_string_lossy();
-                        // The session holds this very call, which would match itself.
-                        let is_own = name.ends_with(".jsonl") && self.0.is_protected(entry.path());
-                        if is_own || !entry.file_type().is_some_and(|kind| kind.is_file()) {
-                            return Ok(());
-                        }
-                        open(entry.path())
-                            .and_then(|file| search.file(&name, file))
-                            .with_context(|| name.into_owned())
-                    });
-                    if let Err(error) = searched {
-                        watch()?;
-                        search.is_full |= search.found.len() > search.max_bytes;
-                        writeln!(search.found, "[not searched: {error:#}]")?;
-                    }
-                    if search.is_full {
-                        break;
-                    }
-                }
-            }
+            Some(place) => search.directory(&self.0, &place)?,
         }
         Ok(match search {
             Search { is_full: true, found, .. } => {
@@ -97,6 +75,33 @@ impl Tool for Grep {
 }
 
 impl Search<'_> {
+    fn directory(&mut self, workspace: &Workspace, place: &Place<'_>) -> Result<()> {
+        self.searcher.set_binary_detection(BinaryDetection::quit(0));
+        let open = place.opener()?;
+        for entry in workspace.walk(place) {
+            let searched = entry.map_err(anyhow::Error::from).and_then(|entry| {
+                let name = workspace.shown(entry.path()).to_string_lossy();
+                // The session holds this very call, which would match itself.
+                let is_own = name.ends_with(".jsonl") && workspace.is_protected(entry.path());
+                if is_own || !entry.file_type().is_some_and(|kind| kind.is_file()) {
+                    return Ok(());
+                }
+                open(entry.path())
+                    .and_then(|file| self.file(&name, file))
+                    .with_context(|| name.into_owned())
+            });
+            if let Err(error) = searched {
+                (self.watch)()?;
+                writeln!(self.found, "[not searched: {error:#}]")?;
+                self.is_full = self.found.len() > self.max_bytes;
+            }
+            if self.is_full {
+                break;
+            }
+        }
+        Ok(())
+    }
+
     fn file(&mut self, name: &str, file: impl Read) -> io::Result<()> {
         let sink = sinks::Lossy(|number, line| {
             let at =
@@ -113,13 +118,4 @@ impl Search<'_> {
             false => error,
         })
     }
-}
-
-/// At most `max_bytes` of `text` around the offset `at`, with each cut marked.
-pub fn excerpt(text: &str, at: usize, max_bytes: usize) -> String {
-    let start = text.floor_char_boundary(
-        at.saturating_sub(max_bytes / 3).min(text.len().saturating_sub(max_bytes)),
-    );
-    let mark = if start > 0 { format!("[column {start}]…") } else { String::new() };
-    mark + &crate::text::shorten(&text[start..], max_bytes)
 }

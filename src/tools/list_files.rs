@@ -6,7 +6,7 @@ use globset::GlobBuilder;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Reply, Scene, Tool, Workspace, arguments, spec};
+use super::{CallContext, Reply, Tool, Workspace, arguments, spec};
 use crate::message::ToolSpec;
 
 pub struct ListFiles(pub Arc<Workspace>);
@@ -23,9 +23,9 @@ impl Tool for ListFiles {
         spec("list_files", description, &[("path?", "string"), ("glob?", "string")])
     }
 
-    fn run(&self, input: &Value, scene: &Scene<'_>) -> Result<Reply> {
+    fn run(&self, input: &Value, context: &CallContext<'_>) -> Result<Reply> {
         let Arguments { path, glob } = arguments(input)?;
-        let (path, watch) = (path.unwrap_or("."), scene.watch());
+        let (path, watch) = (path.unwrap_or("."), context.watch());
         let place = self.0.for_reading(path)?;
         place.path.metadata().with_context(|| path.to_owned())?;
         let anywhere = |glob: &str| {
@@ -56,7 +56,7 @@ impl Tool for ListFiles {
             };
             bytes += line.len();
             kept.push((depth, line));
-            while bytes > scene.max_bytes
+            while bytes > context.max_bytes
                 && let Some((_, dropped)) = kept.pop()
             {
                 (bytes, left_out) = (bytes - dropped.len(), left_out + 1);

@@ -23,7 +23,7 @@ use serde_json::{Value, json};
 
 pub use declared::{Declaration, Declared};
 pub use now::NAME as CLOCK;
-pub use recall::Recall;
+use recall::Recall;
 pub use shell::Shell;
 pub use toolbox::{BuiltIn, Toolbox};
 pub use workspace::{SPOOL_PATH, Workspace};
@@ -42,7 +42,7 @@ pub trait Tool: Sync + Send {
     }
 
     /// An error is for the model to read: it says what to try instead.
-    fn run(&self, input: &Value, scene: &Scene<'_>) -> Result<Reply>;
+    fn run(&self, input: &Value, context: &CallContext<'_>) -> Result<Reply>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,7 +56,7 @@ pub enum Effect {
 
 /// What one call can see and how far it may go.
 #[derive(Clone, Copy)]
-pub struct Scene<'a> {
+pub struct CallContext<'a> {
     pub session: &'a Session,
     pub max_bytes: usize,
     pub timeout: Duration,
@@ -68,7 +68,7 @@ pub struct Reply {
     media: Vec<Media>,
 }
 
-/// Lets the reading of gigabytes be stopped, by what `Scene::watch` gives.
+/// Lets the reading of gigabytes be stopped, by what `CallContext::watch` gives.
 struct Watched<'a, R>(R, &'a dyn Fn() -> Result<()>);
 
 impl<R: Read> Read for Watched<'_, R> {
@@ -78,7 +78,7 @@ impl<R: Read> Read for Watched<'_, R> {
     }
 }
 
-impl<'a> Scene<'a> {
+impl<'a> CallContext<'a> {
     pub fn bounds(&self) -> Bounds<'a> {
         Bounds { timeout: self.timeout, max_output: self.max_bytes, cancel: self.cancel }
     }

@@ -3,7 +3,7 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Reply, Scene, Tool, arguments, spec};
+use super::{CallContext, Reply, Tool, arguments, spec};
 use crate::message::ToolSpec;
 
 pub const NAME: &str = "now";
@@ -24,7 +24,7 @@ impl Tool for Now {
         )
     }
 
-    fn run(&self, input: &Value, _: &Scene<'_>) -> Result<Reply> {
+    fn run(&self, input: &Value, _: &CallContext<'_>) -> Result<Reply> {
         let Arguments { timezone } = arguments(input)?;
         let zone = match timezone.unwrap_or_default() {
             "" | "local" => TimeZone::system(),

@@ -6,7 +6,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Reply, Scene, Tool, Watched, Workspace, arguments, spec};
+use super::{CallContext, Reply, Tool, Watched, Workspace, arguments, spec};
 use crate::message::ToolSpec;
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -21,6 +21,13 @@ struct Arguments<'a> {
     column: Option<u64>,
 }
 
+/// How much of what was read is shown.
+enum Page {
+    All,
+    Lines { count: u64, end: usize },
+    PartOfLine { end: usize },
+}
+
 impl Tool for ReadFile {
     fn spec(&self) -> ToolSpec {
         let description = "Read a text file, or `limit` lines from line `offset` (from 1), less its first `column` bytes.";
@@ -33,10 +40,11 @@ impl Tool for ReadFile {
         spec("read_file", description, &parameters)
     }
 
-    fn run(&self, input: &Value, scene: &Scene<'_>) -> Result<Reply> {
+    fn run(&self, input: &Value, context: &CallContext<'_>) -> Result<Reply> {
         let Arguments { path, offset, limit, column } = arguments(input)?;
-        let (first, column, watch) =
-            (offset.unwrap_or(1).max(1), column.unwrap_or(0), scene.watch());
+        let first = offset.unwrap_or(1).max(1);
+        let column = column.unwrap_or(0);
+        let watch = context.watch();
         let decoded = DecodeReaderBytesBuilder::new()
             .utf8_passthru(true)
             .strip_bom(true)
@@ -49,33 +57,37 @@ impl Tool for ReadFile {
         }
         (&mut file).take(column).skip_until(b'\n')?;
         let mut bytes = Vec::new();
-        file.take(scene.max_bytes as u64 + 1).read_to_end(&mut bytes)?;
+        file.take(context.max_bytes as u64 + 1).read_to_end(&mut bytes)?;
         // Further in, NUL bytes are what a crash leaves in a log.
         ensure!(first > 1 || !bytes.contains(&0), "{path} is not a text file");
 
         let limit = limit.filter(|&limit| limit > 0).unwrap_or(u64::MAX);
-        let line_ends = (1..=limit).zip(memchr::memchr_iter(b'\n', &bytes));
-        let is_all = bytes.len() <= scene.max_bytes;
-        let (length, rest) = match line_ends.last() {
-            Some((lines, end)) if lines == limit && is_all && end + 1 == bytes.len() => {
-                (bytes.len(), None)
-            }
-            Some((lines, end)) if lines == limit || !is_all => {
-                (end + 1, Some(format!("offset={}", first + lines)))
-            }
-            _ if is_all => (bytes.len(), None),
-            _ => {
-                let is_inside_character = |at: &usize| bytes[*at] & 0xC0 == 0x80;
-                let length =
-                    (1..bytes.len()).rfind(|at| !is_inside_character(at)).unwrap_or(bytes.len());
-                (length, Some(format!("offset={first} column={}", column + length as u64)))
+        let (end, rest) = match page(&bytes, limit, context.max_bytes) {
+            Page::All => return Ok(String::from_utf8_lossy(&bytes).into_owned().into()),
+            Page::Lines { count, end } => (end, format!("offset={}", first + count)),
+            Page::PartOfLine { end } => {
+                (end, format!("offset={first} column={}", column + end as u64))
             }
         };
-        let text = String::from_utf8_lossy(&bytes[..length]);
-        Ok(match rest {
-            Some(rest) => format!("{text}\n[Cut here; read on with {rest}.]"),
-            None => text.into(),
+        Ok(format!("{}\n[Cut here; read on with {rest}.]", String::from_utf8_lossy(&bytes[..end]))
+            .into())
+    }
+}
+
+/// `bytes` is all that is left of the file, or else one more than `max_bytes`.
+fn page(bytes: &[u8], limit: u64, max_bytes: usize) -> Page {
+    let fits = bytes.len() <= max_bytes;
+    let last_line = (1..=limit).zip(memchr::memchr_iter(b'\n', bytes).map(|at| at + 1)).last();
+    match last_line {
+        Some((count, end)) if !fits || (count == limit && end < bytes.len()) => {
+            Page::Lines { count, end }
         }
-        .into())
+        _ if fits => Page::All,
+        _ => {
+            let starts_character = |at: &usize| bytes[*at] & 0xC0 != 0x80;
+            Page::PartOfLine {
+                end: (1..bytes.len()).rfind(starts_character).unwrap_or(bytes.len()),
+            }
+        }
     }
 }

@@ -6,9 +6,9 @@ use grep_regex::RegexMatcherBuilder;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::grep::excerpt;
-use super::{Reply, Scene, Tool, arguments, spec};
+use super::{CallContext, Reply, Tool, arguments, spec};
 use crate::message::ToolSpec;
+use crate::text::excerpt;
 
 const MAX_EXCERPT_BYTES: usize = 2000;
 
@@ -25,17 +25,17 @@ impl Tool for Recall {
         spec("recall", description, &[("pattern", "string")])
     }
 
-    fn run(&self, input: &Value, scene: &Scene<'_>) -> Result<Reply> {
+    fn run(&self, input: &Value, context: &CallContext<'_>) -> Result<Reply> {
         let Arguments { pattern } = arguments(input)?;
         let matcher =
             RegexMatcherBuilder::new().case_insensitive(true).multi_line(true).build(pattern)?;
-        let excerpt_bytes = (scene.max_bytes / 6).min(MAX_EXCERPT_BYTES);
-        let room = scene.max_bytes / (excerpt_bytes + 64);
+        let excerpt_bytes = (context.max_bytes / 6).min(MAX_EXCERPT_BYTES);
+        let room = context.max_bytes / (excerpt_bytes + 64);
 
         // When not all fit, the newest and the oldest are shown.
         let (mut found, mut left_out) = (VecDeque::new(), 0);
-        let mut in_view = scene.session.history.messages.iter().rev().peekable();
-        scene.session.each_message(scene.cancel, |message| {
+        let mut in_view = context.session.history.messages.iter().rev().peekable();
+        context.session.each_message(context.cancel, |message| {
             if in_view
                 .next_if(|shown| shown.text() == message.text() && shown.role == message.role)
                 .is_some()

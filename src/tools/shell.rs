@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Effect, Reply, Scene, Tool, arguments, spec};
+use super::{CallContext, Effect, Reply, Tool, arguments, spec};
 use crate::message::ToolSpec;
 use crate::process::{Grants, Level, Sandbox};
 
@@ -44,11 +44,9 @@ impl Tool for Shell {
         Effect::Ordered
     }
 
-    fn run(&self, input: &Value, scene: &Scene<'_>) -> Result<Reply> {
+    fn run(&self, input: &Value, context: &CallContext<'_>) -> Result<Reply> {
         let Arguments { command } = arguments(input)?;
-        let finished = self.sandbox.run(command, scene.bounds())?;
-        finished
-            .complaint()
-            .map_or(Ok(finished.stdout.into()), |complaint| Err(Error::msg(complaint)))
+        let finished = self.sandbox.run(command, context.bounds())?;
+        Ok(finished.into_stdout()?.into())
     }
 }

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
 
-use super::{Effect, Recall, Reply, Scene, Tool, Workspace};
+use super::{CallContext, Effect, Recall, Reply, Tool, Workspace};
 use super::{calc, edit_file, grep, list_files, now, read_file, write_file};
 use crate::event::{Concern, Observer};
 use crate::message::{ToolCall, ToolResult, ToolSpec};
 use crate::outcome::{Refusal, fail};
-use crate::text::{Secrets, ends, shorten};
+use crate::secrets::Secrets;
+use crate::text::{ends, shorten};
 
 /// Room for a tool's own note on what it left out.
 const NOTE_BYTES: usize = 400;
@@ -99,10 +100,15 @@ impl Toolbox {
     }
 
     /// Whatever happens, the call gets a result: bounded, free of keys, and never empty.
-    pub fn call(&self, call: &ToolCall, scene: &Scene<'_>, observer: &dyn Observer) -> ToolResult {
-        let (Reply { text, media }, is_error) = match self.run(call, scene) {
+    pub fn call(
+        &self,
+        call: &ToolCall,
+        context: &CallContext<'_>,
+        observer: &dyn Observer,
+    ) -> ToolResult {
+        let (Reply { text, media }, is_error) = match self.run(call, context) {
             Ok(reply) => (reply, false),
-            Err(_) if scene.cancel.check().is_err() => return ToolResult::interrupted(call),
+            Err(_) if context.cancel.check().is_err() => return ToolResult::interrupted(call),
             Err(error) => {
                 if let Some(Refusal(reason)) = error.downcast_ref() {
                     let message = format!("{}: {}", call.name, shorten(reason, 1000));
@@ -113,10 +119,10 @@ impl Toolbox {
         };
         let text = match self.mask(text) {
             blank if blank.trim().is_empty() => "[no output]".into(),
-            long if long.len() > scene.max_bytes + NOTE_BYTES => {
+            long if long.len() > context.max_bytes + NOTE_BYTES => {
                 format!(
                     "{}\n[Too long to show whole; ask for less at a time.]",
-                    ends(&long, scene.max_bytes)
+                    ends(&long, context.max_bytes)
                 )
             }
             text => text,
@@ -124,8 +130,8 @@ impl Toolbox {
         ToolResult { id: call.id.clone(), text, is_error, media }
     }
 
-    fn run(&self, call: &ToolCall, scene: &Scene<'_>) -> Result<Reply> {
-        let has_summary = scene.session.history.summary.is_some();
+    fn run(&self, call: &ToolCall, context: &CallContext<'_>) -> Result<Reply> {
+        let has_summary = context.session.history.summary.is_some();
         let Some((_, tool)) = self.offered(has_summary).find(|(spec, _)| spec.name == call.name)
         else {
             let names: Vec<_> =
@@ -144,7 +150,7 @@ impl Toolbox {
         if !call.input.is_object() {
             bail!("invalid arguments: they are not a JSON object");
         }
-        tool.run(&call.input, scene)
+        tool.run(&call.input, context)
     }
 
     fn offered(&self, has_summary: bool) -> impl Iterator<Item = &(ToolSpec, Box<dyn Tool>)> {

@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Effect, Reply, Scene, Tool, Workspace, arguments, spec};
+use super::{CallContext, Effect, Reply, Tool, Workspace, arguments, spec};
 use crate::message::ToolSpec;
 
 pub struct WriteFile(pub Arc<Workspace>);
@@ -25,11 +25,9 @@ impl Tool for WriteFile {
         Effect::Ordered
     }
 
-    fn run(&self, input: &Value, _: &Scene<'_>) -> Result<Reply> {
+    fn run(&self, input: &Value, _: &CallContext<'_>) -> Result<Reply> {
         let Arguments { path, content } = arguments(input)?;
-        self.0
-            .write(&self.0.for_writing(path)?, content.as_bytes())
-            .with_context(|| path.to_owned())?;
+        self.0.change(path, |_| Ok(content.into()))?;
         Ok(format!("wrote {} bytes to {path}", content.len()).into())
     }
 }

@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::brain::escape::quickly;
+use crate::brain::escape::via_escaper;
 use crate::brain::models::Thinking;
 use crate::brain::wire::Wire;
 use crate::brain::{Caching, Effort, narrow};
@@ -36,7 +36,7 @@ enum CacheControl {
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Part<'a> {
     Text {
-        #[serde(serialize_with = "quickly")]
+        #[serde(serialize_with = "via_escaper")]
         text: &'a str,
     },
     Image {
@@ -46,9 +46,9 @@ enum Part<'a> {
         source: Source<'a>,
     },
     Thinking {
-        #[serde(serialize_with = "quickly")]
+        #[serde(serialize_with = "via_escaper")]
         thinking: &'a str,
-        #[serde(serialize_with = "quickly")]
+        #[serde(serialize_with = "via_escaper")]
         signature: &'a str,
     },
     ToolUse {
@@ -68,7 +68,7 @@ enum Part<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Output<'a> {
-    Text(#[serde(serialize_with = "quickly")] &'a str),
+    Text(#[serde(serialize_with = "via_escaper")] &'a str),
     Parts(Vec<Part<'a>>),
 }
 
@@ -76,7 +76,7 @@ enum Output<'a> {
 #[serde(tag = "type", rename = "base64")]
 struct Source<'a> {
     media_type: &'a str,
-    #[serde(serialize_with = "quickly")]
+    #[serde(serialize_with = "via_escaper")]
     data: &'a str,
 }
 

@@ -3,7 +3,8 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::brain::stream::{Decoder, Progress, Prose, Str, parse};
+use crate::brain::prose::Prose;
+use crate::brain::stream::{Decoder, Progress, Str, parse};
 use crate::brain::{Stop, Thought, fault};
 use crate::event::Observer;
 use crate::message::{Block, ToolCall, Usage};

@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::brain::escape::quickly;
+use crate::brain::escape::via_escaper;
 use crate::brain::wire::{Wire, function_tool};
 use crate::brain::{Caching, Dialect, Effort, narrow};
 use crate::message::{Block, Message, Role, ToolCall};
@@ -16,7 +16,7 @@ struct Entry<'a> {
     role: &'static str,
     content: Option<Content<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    tool_calls: Vec<Value>,
+    tool_calls: Vec<Call<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tool_call_id: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -30,8 +30,23 @@ struct Entry<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Content<'a> {
-    Text(#[serde(serialize_with = "quickly")] Cow<'a, str>),
+    Text(#[serde(serialize_with = "via_escaper")] Cow<'a, str>),
     Parts(Vec<Value>),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+struct Call<'a> {
+    id: &'a str,
+    function: Function<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extra_content: Option<Cow<'a, Value>>,
+}
+
+#[derive(Serialize)]
+struct Function<'a> {
+    name: &'a str,
+    arguments: String,
 }
 
 pub fn encode(wire: &Wire<'_>, dialect: Dialect) -> Vec<u8> {
@@ -160,13 +175,13 @@ fn part(block: &Block) -> Option<Value> {
     }
 }
 
-fn tool_call(call: &ToolCall, needs_signature: bool) -> Value {
-    let function = json!({"name": call.name, "arguments": call.arguments().to_string()});
-    let mut entry = json!({"id": call.id, "type": "function", "function": function});
-    let stand_in =
-        || needs_signature.then(|| json!({"google": {"thought_signature": NO_SIGNATURE}}));
-    if let Some(extra) = call.opaque.clone().or_else(stand_in) {
-        entry["extra_content"] = extra;
+fn tool_call(call: &ToolCall, needs_signature: bool) -> Call<'_> {
+    let stand_in = || {
+        needs_signature.then(|| Cow::Owned(json!({"google": {"thought_signature": NO_SIGNATURE}})))
+    };
+    Call {
+        id: &call.id,
+        function: Function { name: &call.name, arguments: call.arguments().to_string() },
+        extra_content: call.opaque.as_ref().map(Cow::Borrowed).or_else(stand_in),
     }
-    entry
 }

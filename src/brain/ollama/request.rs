@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::brain::escape::quickly;
+use crate::brain::escape::via_escaper;
 use crate::brain::wire::{Wire, function_tool};
 use crate::brain::{Effort, narrow};
 use crate::message::{Message, Role};
@@ -44,7 +44,7 @@ impl ContextSize {
 #[derive(Default, Serialize)]
 struct Entry<'a> {
     role: &'static str,
-    #[serde(serialize_with = "quickly")]
+    #[serde(serialize_with = "via_escaper")]
     content: Cow<'a, str>,
     #[serde(skip_serializing_if = "str::is_empty")]
     thinking: Cow<'a, str>,

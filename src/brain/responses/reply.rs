@@ -2,7 +2,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::brain::stream::{Decoder, Progress, Prose, Str, parse};
+use crate::brain::prose::Prose;
+use crate::brain::stream::{Decoder, Progress, Str, parse};
 use crate::brain::{Stop, Thought, fault};
 use crate::event::Observer;
 use crate::message::{Block, ToolCall, Usage};

@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::brain::escape::quickly;
+use crate::brain::escape::via_escaper;
 use crate::brain::models::Thinking;
 use crate::brain::wire::Wire;
 use crate::brain::{Caching, Effort, narrow};
@@ -28,7 +28,7 @@ enum Item<'a> {
     },
     FunctionCallOutput {
         call_id: &'a str,
-        #[serde(serialize_with = "quickly")]
+        #[serde(serialize_with = "via_escaper")]
         output: Cow<'a, str>,
     },
     #[serde(untagged)]
@@ -39,20 +39,20 @@ enum Item<'a> {
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Part<'a> {
     InputText {
-        #[serde(serialize_with = "quickly")]
+        #[serde(serialize_with = "via_escaper")]
         text: &'a str,
     },
     InputImage {
-        #[serde(serialize_with = "quickly")]
+        #[serde(serialize_with = "via_escaper")]
         image_url: String,
     },
     InputFile {
         filename: &'static str,
-        #[serde(serialize_with = "quickly")]
+        #[serde(serialize_with = "via_escaper")]
         file_data: String,
     },
     OutputText {
-        #[serde(serialize_with = "quickly")]
+        #[serde(serialize_with = "via_escaper")]
         text: &'a str,
     },
 }

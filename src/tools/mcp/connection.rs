@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, bail};
 use serde_json::{Value, json};
 
 use crate::cancel::Cancel;
-use crate::net::{Frames, Framing};
+use crate::frames::{Frames, Framing};
 use crate::outcome::Failure;
 use crate::process::{Child, Progress};
 use crate::text::{one_line, shorten};

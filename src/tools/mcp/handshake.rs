@@ -53,33 +53,40 @@ fn greet(connection: &mut Connection) -> Result<Value> {
         "io.modelcontextprotocol/clientCapabilities": {},
     });
     let discover = connection.ask("server/discover", json!({"_meta": meta}));
-    let mut response =
+    let discovery =
         connection.response(discover..=discover, DISCOVERY_TIMEOUT.min(connection.timeout / 2))?;
-    let mut initialize = None;
-    loop {
-        match response {
-            Some(mut found)
-                if found["result"]["supportedVersions"]
-                    .as_array()
-                    .is_some_and(|all| all.contains(&STATELESS.into())) =>
-            {
-                connection.meta = Some(meta);
-                return Ok(found["result"].take());
-            }
-            Some(mut found) if initialize.is_some() && found["id"].as_u64() == initialize => {
-                let Some(greeting) = found.get_mut("result") else {
-                    return Err(rejection("initialize", &found));
-                };
-                connection.notify("notifications/initialized", json!({}));
-                return Ok(greeting.take());
-            }
-            None if initialize.is_some() => return Err(connection.silence()),
-            _ => {}
-        }
-        let parameters =
-            json!({"protocolVersion": WITH_HANDSHAKE, "capabilities": {}, "clientInfo": client});
-        let latest = *initialize.get_or_insert_with(|| connection.ask("initialize", parameters));
-        // A server that was only slow to start still answers the first question.
-        response = connection.response(discover..=latest, connection.timeout)?;
+    let mut response = match discovery {
+        Some(response) if is_stateless(&response) => response,
+        _ => initialize(connection, client, discover)?,
+    };
+    if is_stateless(&response) {
+        connection.meta = Some(meta);
+    } else if response.get("result").is_some() {
+        connection.notify("notifications/initialized", json!({}));
+    } else {
+        return Err(rejection("initialize", &response));
     }
+    Ok(response["result"].take())
+}
+
+/// The response to `initialize`, or to the request `discover` from a server that was slow to start.
+fn initialize(connection: &mut Connection, client: Value, discover: u64) -> Result<Value> {
+    let parameters =
+        json!({"protocolVersion": WITH_HANDSHAKE, "capabilities": {}, "clientInfo": client});
+    let id = connection.ask("initialize", parameters);
+    loop {
+        match connection.response(discover..=id, connection.timeout)? {
+            Some(response) if response["id"] == id || is_stateless(&response) => {
+                return Ok(response);
+            }
+            Some(_) => {}
+            None => return Err(connection.silence()),
+        }
+    }
+}
+
+fn is_stateless(response: &Value) -> bool {
+    response["result"]["supportedVersions"]
+        .as_array()
+        .is_some_and(|versions| versions.contains(&STATELESS.into()))
 }

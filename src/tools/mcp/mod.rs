@@ -16,12 +16,13 @@ use serde_json::{Map, Value, json};
 pub use connection::Inbox;
 pub use content::read_result;
 
-use super::{Effect, Reply, Scene, Tool};
+use super::{CallContext, Effect, Reply, Tool};
 use crate::cancel::Cancel;
 use crate::message::ToolSpec;
+use crate::os::read_file;
 use crate::outcome::{Code, OrFail};
+use crate::parallel;
 use crate::process::{self, Environment};
-use crate::text::read_file;
 use connection::Connection;
 
 /// The servers of an `{"mcpServers": {...}}` file, in its order.
@@ -96,12 +97,8 @@ impl Servers {
                     .or_fail(Code::McpFailed, subject(name))?,
             ));
         }
-        let listed: Vec<_> = std::thread::scope(|scope| {
-            let threads: Vec<_> = started
-                .iter_mut()
-                .map(|(_, connection)| scope.spawn(|| handshake::list_tools(connection)))
-                .collect();
-            threads.into_iter().flat_map(|thread| thread.join()).collect()
+        let listed = parallel::map(started.iter_mut().collect(), |(_, connection)| {
+            handshake::list_tools(connection)
         });
         cancel.check()?;
         let mut tools: Vec<Box<dyn Tool>> = Vec::new();
@@ -155,7 +152,7 @@ impl Tool for Remote {
         Effect::Ordered
     }
 
-    fn run(&self, input: &Value, _: &Scene<'_>) -> Result<Reply> {
+    fn run(&self, input: &Value, _: &CallContext<'_>) -> Result<Reply> {
         let parameters = json!({"name": self.name, "arguments": input});
         let result = self.connection.lock().unwrap().request("tools/call", parameters);
         read_result(&result.context("the MCP server")?)

@@ -12,10 +12,11 @@ use crate::cli::{Config, Mode};
 use crate::outcome::{Code, Failure, OrFail, fail};
 use crate::process::{Environment, Grants, Sandbox, links_and_target};
 use crate::schema::Schema;
+use crate::session::torn_path;
 use crate::tools::mcp::Servers;
 use crate::tools::{BuiltIn, Declaration, Declared, Shell, Tool, Toolbox, Workspace};
 
-pub struct Equipment {
+pub struct Tooling {
     pub tools: Toolbox,
     pub verify: Option<Verify>,
 }
@@ -31,7 +32,7 @@ impl Run<'_> {
             .map_or(grants || self.declarations().next().is_some(), |only| !only.is_empty())
     }
 
-    pub fn equip(&self, spool: Option<File>) -> Result<Equipment> {
+    pub fn tooling(&self, spool: Option<File>) -> Result<Tooling> {
         let (settings, options) = (self.settings, &self.settings.args.tools);
         let only = settings.only_tools();
         if spool.is_some()
@@ -72,7 +73,7 @@ impl Run<'_> {
                 servers.start(&environment(), settings.limits().tool_timeout, self.cancel);
             tools.extend(started.map_err(|error| Failure::from(error).masked(&secrets))?);
         }
-        Ok(Equipment { tools: Toolbox::new(tools, only.as_deref(), secrets)?, verify })
+        Ok(Tooling { tools: Toolbox::new(tools, only.as_deref(), secrets)?, verify })
     }
 
     fn built_ins(&self) -> impl Iterator<Item = BuiltIn> {
@@ -100,8 +101,7 @@ impl Run<'_> {
         };
         let mut protected: Vec<PathBuf> = args.memory.session.iter().cloned().collect();
         if options.write {
-            protected
-                .extend(args.memory.session.iter().map(|path| path.with_added_extension("torn")));
+            protected.extend(args.memory.session.as_deref().map(torn_path));
             protected.extend(
                 args.limits
                     .cache

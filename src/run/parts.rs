@@ -5,8 +5,8 @@ use std::fs::File;
 use anyhow::Result;
 
 use super::Run;
-use super::equipment::Equipment;
-use crate::agent::{Agent, Budget, Cache, Report, Window};
+use super::tooling::Tooling;
+use crate::agent::{Agent, Budget, Cache, CacheMode, Report, Window};
 use crate::brain::{Brain, Caching, Remote};
 use crate::cli::Mode;
 use crate::event::Observer;
@@ -14,17 +14,18 @@ use crate::message::Message;
 use crate::outcome::fail;
 use crate::session::{Session, Setup};
 
-pub struct Outfit {
+pub struct Parts {
     brain: Remote,
     cache: Option<Cache>,
-    equipment: Equipment,
+    tooling: Tooling,
     window: Option<u64>,
+    is_window_given: bool,
     is_dry_run: bool,
 }
 
 impl Run<'_> {
     /// Everything that can be refused without a request is refused here.
-    pub fn outfit(&self, session: &mut Session, spool: Option<File>) -> Result<Outfit> {
+    pub fn parts(&self, session: &mut Session, spool: Option<File>) -> Result<Parts> {
         let (limits, is_dry_run) = (&self.settings.args.limits, self.settings.args.output.dry_run);
         let brain = self.catalog.connect(&session.setup)?;
         let model = brain.model();
@@ -36,34 +37,38 @@ impl Run<'_> {
                 model.name
             );
         }
-        let open =
-            |directory| Cache::open(directory, model.id(), self.settings.tuning(), limits.offline);
-        let cache = limits.cache.as_deref().filter(|_| !is_dry_run).map(open).transpose()?;
-        if let Some(locked) =
-            brain.endpoint().locked.clone().filter(|_| cache.is_none() && !is_dry_run)
-        {
-            return Err(locked.into());
-        }
-        let equipment = self.equip(spool)?;
+        let cache = match &limits.cache {
+            _ if is_dry_run => None,
+            Some(directory) => {
+                let mode = if limits.offline { CacheMode::Offline } else { CacheMode::Record };
+                Some(Cache::open(directory, model.id(), self.settings.tuning(), mode)?)
+            }
+            None => {
+                brain.endpoint().require_key()?;
+                None
+            }
+        };
+        let tooling = self.tooling(spool)?;
         let window = model.window.or_else(|| match &cache {
             Some(cache) => cache.window(|| brain.window(), self.output),
             None if is_dry_run => None,
             None => brain.window(),
         });
-        let outfit = Outfit { brain, cache, equipment, window, is_dry_run };
-        outfit.sign(&mut session.setup);
-        Ok(outfit)
+        let is_window_given = self.settings.args.model.window.is_some();
+        let parts = Parts { brain, cache, tooling, window, is_window_given, is_dry_run };
+        parts.record_model(&mut session.setup);
+        Ok(parts)
     }
 }
 
-impl Outfit {
+impl Parts {
     pub fn agent<'a>(&'a self, run: &Run<'a>) -> Agent<'a> {
         let settings = run.settings;
         Agent {
             brain: &self.brain,
-            tools: &self.equipment.tools,
+            tools: &self.tooling.tools,
             expect: &settings.expect,
-            verify: self.equipment.verify.as_ref(),
+            verify: self.tooling.verify.as_ref(),
             cache: self.cache.as_ref(),
             limits: settings.limits(),
             window: Window::new(self.window),
@@ -88,20 +93,19 @@ impl Outfit {
         observer: &dyn Observer,
     ) -> Report {
         match self.is_dry_run {
-            true => agent.preview(session, prompt, observer, |request| self.brain.preview(request)),
+            true => agent.preview(session, prompt, observer, |request| self.brain.body(request)),
             false => agent.run(session, prompt, observer),
         }
     }
 
     /// Notes in a session where its conversation is held from now on.
-    pub fn sign(&self, setup: &mut Setup) {
-        let (model, base_url) =
-            (Some(self.brain.model().id()), self.brain.endpoint().custom_url.clone());
-        setup.window.take_if(|window| {
-            setup.model != model
-                || setup.base_url != base_url
-                || self.brain.model().window.is_some_and(|given| given != *window)
-        });
-        (setup.model, setup.base_url) = (model, base_url);
+    pub fn record_model(&self, setup: &mut Setup) {
+        let model = Some(self.brain.model().id());
+        let base_url = &self.brain.endpoint().custom_url;
+        if setup.model != model || setup.base_url != *base_url || self.is_window_given {
+            setup.window = None;
+        }
+        setup.model = model;
+        setup.base_url.clone_from(base_url);
     }
 }

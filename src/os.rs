@@ -1,0 +1,47 @@
+//! What several layers ask of the operating system.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+/// The largest config, schema, system prompt or other settings file.
+const MAX_SETTINGS_BYTES: u64 = 16 << 20;
+
+/// An environment variable, where an empty one counts as unset.
+pub fn env(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// Reads a settings file: UTF-8, or what its byte-order mark says.
+pub fn read_file(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_SETTINGS_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_SETTINGS_BYTES {
+        return Err(io::Error::other(format!("larger than {} MiB", MAX_SETTINGS_BYTES >> 20)));
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, _, true) => Err(io::Error::other("not valid UTF-8; save it in that encoding")),
+    }
+}
+
+/// Reads a file from its start, without the offset that other threads share.
+pub struct FileCursor<'a> {
+    file: &'a File,
+    offset: u64,
+}
+
+impl<'a> FileCursor<'a> {
+    pub fn new(file: &'a File) -> Self {
+        Self { file, offset: 0 }
+    }
+}
+
+impl Read for FileCursor<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.file.read_at(buffer, self.offset)?;
+        self.offset += length as u64;
+        Ok(length)
+    }
+}

@@ -1,0 +1,78 @@
+//! From the outcomes of the records, in order, to the outcome of the run.
+
+use anyhow::Result;
+
+use crate::agent::Report;
+use crate::message::Usage;
+use crate::outcome::{Code, Failure, Status, fail};
+
+/// After this many records in a row, the server counts as down.
+const MAX_UNREACHABLE: u32 = 16;
+
+/// What exit 0 means.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Goal {
+    Answers,
+    AllHold,
+    AnyHolds,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub usage: Usage,
+    /// The failure of the record that ended the run.
+    pub fatal: Option<Failure>,
+    /// Why the input could not be read to its end.
+    pub unreadable: Option<Failure>,
+    first_failure: Option<Status>,
+    answered: u64,
+    did_not_hold: u64,
+    /// How many records in a row could not reach the server.
+    unreachable: u32,
+}
+
+impl Tally {
+    pub fn count(&mut self, report: &Report) {
+        match (&report.failure, &report.answer) {
+            // A blank record.
+            (None, None) => return,
+            (Some(failure), _) if failure.code == Code::Network => self.unreachable += 1,
+            _ => self.unreachable = 0,
+        }
+        match &report.failure {
+            None => self.answered += 1,
+            Some(failure) if failure.code == Code::ClaimFalse => self.did_not_hold += 1,
+            Some(failure) if is_fatal(failure) || self.unreachable == MAX_UNREACHABLE => {
+                self.fatal = Some(failure.clone())
+            }
+            Some(failure) => self.first_failure = self.first_failure.or(Some(failure.status())),
+        }
+    }
+
+    /// An error is one that no record has reported.
+    pub fn status(self, goal: Goal) -> Result<Status> {
+        match (self.fatal, self.unreadable, self.first_failure) {
+            (Some(fatal), ..) => return Ok(fatal.status()),
+            (_, Some(unreadable), _) => return Err(unreadable.into()),
+            (.., Some(first)) => return Ok(first),
+            _ => {}
+        }
+        Ok(match goal {
+            Goal::AllHold if self.did_not_hold > 0 => Status::CheckFailed,
+            Goal::AllHold if self.answered == 0 => {
+                fail!(NoPrompt, "--assert has nothing to judge: stdin has no records")
+            }
+            Goal::AnyHolds if self.answered == 0 => Status::CheckFailed,
+            _ => Status::Ok,
+        })
+    }
+}
+
+/// Whether every other record would meet the same fate.
+pub fn is_fatal(failure: &Failure) -> bool {
+    use Code::*;
+    let is_of_the_account = matches!(failure.code, MissingKey | Authentication | Quota);
+    let is_of_the_server = matches!(failure.code, BadCertificate | NotFound | Redirect);
+    let is_of_the_run = matches!(failure.code, MaxCost | Timeout | WriteFailed | Interrupted);
+    is_of_the_account || is_of_the_server || is_of_the_run
+}

@@ -1,0 +1,127 @@
+//! JSON Schemas: for answers, and for the arguments of declared tools.
+
+mod fields;
+mod keywords;
+mod order;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+
+pub use fields::from_fields;
+
+use crate::os::read_file;
+use crate::outcome::{Code, OrFail};
+use crate::text::shorten;
+use keywords::{means_the_same_in_draft_7, refuse_example};
+
+const MAX_ERRORS_LISTED: usize = 8;
+
+pub struct Schema {
+    pub json: Value,
+    validator: jsonschema::Validator,
+}
+
+impl Schema {
+    /// Reads a `--schema` argument: a file, JSON, or a list of fields.
+    pub fn from_argument(argument: &str) -> Result<Self> {
+        let parse = |text: &str| serde_json::from_str(text).context("not valid JSON");
+        let (json, subject) = match Self::file_named_by(argument) {
+            Some(path) => {
+                (read_file(path).map_err(Into::into).and_then(|text| parse(&text)), argument)
+            }
+            None if argument.trim_start().starts_with(['{', '[']) => (parse(argument), "--schema"),
+            None => (from_fields(argument), "--schema"),
+        };
+        json.and_then(refuse_example).and_then(Self::new).or_fail(Code::BadSchema, subject)
+    }
+
+    /// The file that a `--schema` argument names. A mistyped path must not pass for a field.
+    pub fn file_named_by(argument: &str) -> Option<&Path> {
+        let path = Path::new(argument);
+        let looks_like_one = !argument.contains([':', ',', '{']) && argument.contains(['/', '.']);
+        (looks_like_one || (path.exists() && !path.is_dir())).then_some(path)
+    }
+
+    pub fn new(json: Value) -> Result<Self> {
+        check_numbers(&json)?;
+        let mut options = jsonschema::options().offline().should_validate_formats(true);
+        // The schema that schemas are checked against is several times smaller in that draft.
+        if means_the_same_in_draft_7(&json) {
+            options = options.with_draft(jsonschema::Draft::Draft7);
+        }
+        match options.build(&json) {
+            Ok(validator) => Ok(Self { json, validator }),
+            Err(error) if error.instance_path().to_string().ends_with("/type") => bail!(
+                "at {}: {} is not one of string, integer, number, boolean, array, object or null",
+                error.instance_path(),
+                shorten(&error.instance().to_string(), 100)
+            ),
+            Err(error) => bail!("not a usable JSON Schema: {}", describe(&error)),
+        }
+    }
+
+    pub fn check(&self, value: &Value) -> Result<()> {
+        check_numbers(value)?;
+        let errors = self.validator.iter_errors(value).take(MAX_ERRORS_LISTED);
+        let errors: Vec<_> = errors.map(|error| describe(&error)).collect();
+        ensure!(errors.is_empty(), "{}", errors.join("; "));
+        Ok(())
+    }
+}
+
+fn describe(error: &jsonschema::ValidationError<'_>) -> String {
+    let (place, what) = (error.instance_path().to_string(), error.to_string());
+    // The message starts with the value, which may be long, and ends with the fault.
+    let what = crate::text::one_line(&crate::text::ends(&what, 300));
+    if place.is_empty() { what } else { format!("at {place}: {what}") }
+}
+
+/// Numbers are kept as written, but the validator compares them as floats.
+fn check_numbers(value: &Value) -> Result<()> {
+    match value {
+        Value::Number(number) if number.as_f64().is_none() => {
+            bail!("the number {} is out of range", shorten(number.as_str(), 40))
+        }
+        Value::Array(items) => items.iter().try_for_each(check_numbers),
+        Value::Object(fields) => fields.values().try_for_each(check_numbers),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_field_list_requires_each_field_with_its_type() {
+        let schema = Schema::from_argument("name, age int: in years, tags list").unwrap();
+        assert!(schema.check(&json!({"name": "a", "age": 1, "tags": []})).is_ok());
+        let error = schema.check(&json!({"name": "a", "age": "1"})).unwrap_err().to_string();
+        assert!(error.contains("at /age") && error.contains("\"tags\" is a required"), "{error}");
+    }
+
+    #[test]
+    fn a_missing_file_is_not_a_field() {
+        for argument in ["triage.json", "schemas/triage", "age years", "a, a", ""] {
+            assert!(Schema::from_argument(argument).is_err(), "{argument}");
+        }
+    }
+
+    #[test]
+    fn keys_follow_the_schema_through_references() {
+        let node = json!({"properties": {"b": {}, "a": {"items": {"$ref": "#"}}}});
+        let mut value = json!({"z": 0, "a": [{"a": [], "b": 2}], "b": 1});
+        Schema::new(node).unwrap().order(&mut value);
+        assert_eq!(value.to_string(), r#"{"b":1,"a":[{"b":2,"a":[]}],"z":0}"#);
+    }
+
+    #[test]
+    fn a_number_beyond_any_float_is_an_error() {
+        let schema = Schema::new(json!({"maximum": 1})).unwrap();
+        assert!(schema.check(&serde_json::from_str("1e999").unwrap()).is_err());
+    }
+}

@@ -1,0 +1,95 @@
+//! Reading and replacing a file that has been found to be within reach.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+
+use cap_std::fs::{Dir, MetadataExt, OpenOptions, OpenOptionsExt};
+
+const MAX_EDITED_BYTES: u64 = 64 << 20;
+
+/// A path that may be reached, with its links resolved.
+pub struct Place<'a> {
+    pub path: PathBuf,
+    /// The granted path that it lies in, or is.
+    pub(super) root: &'a Path,
+}
+
+impl Place<'_> {
+    pub fn open(&self) -> io::Result<File> {
+        open_below(&self.directory()?, self.below(&self.path))
+    }
+
+    /// The whole file, for changing it.
+    pub fn read(&self) -> io::Result<Vec<u8>> {
+        let mut contents = Vec::new();
+        match self.open()?.take(MAX_EDITED_BYTES + 1).read_to_end(&mut contents)? as u64 {
+            ..=MAX_EDITED_BYTES => Ok(contents),
+            _ => Err(io::Error::other(format!("larger than {} MiB", MAX_EDITED_BYTES >> 20))),
+        }
+    }
+
+    /// Opens files below this place quickly, one after another.
+    pub fn opener(&self) -> io::Result<impl Fn(&Path) -> io::Result<File>> {
+        let directory = self.directory()?;
+        Ok(move |path: &Path| open_below(&directory, self.below(path)))
+    }
+
+    /// Replaces the file in one step, so that no reader or kill finds half of it.
+    pub(super) fn replace(&self, contents: &[u8]) -> io::Result<()> {
+        let (directory, path) = (self.directory()?, self.below(&self.path));
+        let old = directory.metadata(path).ok();
+        match &old {
+            Some(old) if !old.is_file() => return Err(io::Error::other("not a regular file")),
+            Some(old) if old.permissions().readonly() => {
+                return Err(io::Error::other("the file is read-only"));
+            }
+            Some(_) => {}
+            None => directory.create_dir_all(path.parent().unwrap_or(path))?,
+        }
+        let temporary = path.with_file_name(format!(".nanocode-{:016x}", fastrand::u64(..)));
+        let mode = if old.is_some() { 0o600 } else { 0o666 };
+        let mut file = directory
+            .open_with(&temporary, OpenOptions::new().write(true).create_new(true).mode(mode))?;
+        let written = file.write_all(contents).and_then(|()| {
+            if let Some(old) = old {
+                // Only root may give a file away, and only root has to.
+                let _ = std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid()));
+                file.set_permissions(old.permissions())?;
+            }
+            file.sync_all()?;
+            directory.rename(&temporary, &directory, path)
+        });
+        written.inspect_err(|_| drop(directory.remove_file(&temporary)))
+    }
+
+    /// Opening through this handle cannot leave it, even if a link has appeared since the check.
+    fn directory(&self) -> io::Result<Dir> {
+        Dir::open_ambient_dir(self.base(), cap_std::ambient_authority())
+    }
+
+    fn below<'p>(&self, path: &'p Path) -> &'p Path {
+        path.strip_prefix(self.base()).unwrap_or(path)
+    }
+
+    fn base(&self) -> &Path {
+        self.root
+            .parent()
+            .filter(|_| self.root == self.path && !self.root.is_dir())
+            .unwrap_or(self.root)
+    }
+}
+
+fn open_below(directory: &Dir, path: &Path) -> io::Result<File> {
+    // Opening a named pipe would wait for a writer.
+    let mut options = OpenOptions::new();
+    let file = directory
+        .open_with(Path::new(".").join(path), options.read(true).custom_flags(libc::O_NONBLOCK))?;
+    match file.metadata()? {
+        found if found.is_file() => Ok(file.into_std()),
+        found if found.is_dir() => {
+            Err(io::Error::new(ErrorKind::IsADirectory, "a directory; use list_files"))
+        }
+        _ => Err(io::Error::other("not a regular file")),
+    }
+}
