@@ -31,8 +31,9 @@ pub struct Message {
     /// Marks a user message that nanocode wrote within a turn, such as the output of a check.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub feedback: bool,
+    /// Ours is text. A person's file may have a number.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub time: Option<String>,
+    pub time: Option<Value>,
     /// `provider:name` of a reply's author, who alone can read its reasoning.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,

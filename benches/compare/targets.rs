@@ -15,13 +15,14 @@ use crate::text::{self, MARKER, MARKER_PATTERN, Style};
 type Finding = Result<(String, bool)>;
 type Check = fn(&Runner) -> Finding;
 
-const ROWS: [(&str, &str, Check); 8] = [
+const ROWS: [(&str, &str, Check); 9] = [
     (
         "`--keep 12`, 1 MB to 1 GB of bare messages: first run",
         "1.5x the memory; read through once",
         first_resume,
     ),
     ("`--keep 12`, 1 MB to 1 GB: later runs", "1.5x the time and memory", later_resumes),
+    ("After a summary, 1 MB to 1 GB", "1.5x the time and memory", resumes_after_summary),
     ("`--each -j32`, 200 ms of latency", "90% of the ideal rate", each_with_latency),
     ("`--each -j32`, no latency", "5,000 records a second", each_at_once),
     ("`--each -j32`, 10,000 to 1,000,000 records", "flat memory (1.25x)", each_memory),
@@ -56,6 +57,21 @@ fn later_resumes(runner: &Runner) -> Finding {
         case.preparation += &format!("\n{}", case.command);
         case
     });
+    does_not_grow(runner, cases)
+}
+
+fn resumes_after_summary(runner: &Runner) -> Finding {
+    let summary = json!({"type": "compaction", "summary": MARKER, "kept": 12});
+    let cases = [1, 1_000].map(|size| {
+        let mut case = resume(size);
+        case.command = case.command.replace("--keep 12", "");
+        case.preparation += &format!("\necho '{summary}' >>session.jsonl\n{}", case.command);
+        case.rewind_session()
+    });
+    does_not_grow(runner, cases)
+}
+
+fn does_not_grow(runner: &Runner, cases: [Case; 2]) -> Finding {
     let [small, large] = pair(runner, cases)?;
     let met = large.wall_ms <= 1.5 * small.wall_ms && large.peak_mb <= 1.5 * small.peak_mb;
     Ok((show_growth(small, large), met))

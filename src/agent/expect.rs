@@ -1,9 +1,12 @@
 //! The form that an answer must have: what the model is told, and how its reply is read.
 
+use std::borrow::Cow;
+
 use anyhow::Result;
-use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::fence::Fenced;
 use crate::event::{Concern, Observer};
 use crate::outcome::{Code, Failure, fail};
 use crate::schema::Schema;
@@ -22,6 +25,26 @@ pub struct Answer {
     pub data: Option<Value>,
     /// A verdict other than yes.
     pub failure: Option<Failure>,
+}
+
+#[derive(Deserialize)]
+struct Judgement {
+    reason: String,
+    verdict: Verdict,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Verdict {
+    Yes,
+    No,
+    Unknown,
+}
+
+enum WordsAround {
+    Allowed,
+    /// They might overrule the block, which the evidence may have supplied.
+    Refused,
 }
 
 impl Expect {
@@ -74,50 +97,48 @@ impl Expect {
                 (code.clone(), Some(code.into()))
             }
             Self::Json(schema) => {
-                let data = valid_json(text, schema)?;
+                let data = valid_json(&unfenced(text, WordsAround::Allowed), schema)?;
                 (data.to_string(), Some(data))
             }
-            Self::Verdict { schema, .. } => return Ok(judged(valid_json(text, schema)?)),
+            Self::Verdict { schema, .. } => {
+                return judged(&unfenced(text, WordsAround::Refused), schema);
+            }
         };
         Ok(Answer { printed: Some(printed), data, failure: None })
     }
 }
 
 fn first_block(text: &str, observer: &dyn Observer) -> Result<String, Failure> {
-    let mut blocks = fenced_blocks(text).into_iter().filter(|block| !block.trim().is_empty());
+    let mut blocks = Fenced::all_in(text).into_iter().filter(|block| !block.code.trim().is_empty());
     let Some(first) = blocks.next() else {
         fail!(InvalidAnswer, "the answer has no fenced code block; --json shows it")
     };
-    // A fence that opens inside the block took the closing one, which was meant for it.
-    fn fence(line: &str) -> Option<&str> {
-        let line = line.trim_start();
-        Some(&line[..line.len() - line.trim_start_matches(['`', '~']).len()])
-            .filter(|run| run.len() >= 3)
-    }
-    let own = text.lines().find_map(fence);
-    if first.lines().filter(|line| fence(line).is_some_and(|inner| Some(inner) == own)).count() % 2
-        == 1
-    {
+    if !first.is_whole() {
         fail!(
             InvalidAnswer,
-            "the code block holds a fence like its own, so its end is unclear; --json shows it"
+            "the code block is left open, or holds a fence like its own, so its end is unclear; --json shows it"
         );
     }
     if let more @ 1.. = blocks.count() {
-        observer.warn(
-            Concern::ExtraCodeBlocks,
-            &format!("printing only the first of {} code blocks", more + 1),
-        );
+        let message = format!("printing only the first of {} code blocks", more + 1);
+        observer.warn(Concern::ExtraCodeBlocks, &message);
     }
-    Ok(first)
+    Ok(first.code)
+}
+
+/// The one code block of a reply, if that is its answer and not something that it quotes.
+fn unfenced<'a>(text: &'a str, words_around: WordsAround) -> Cow<'a, str> {
+    let Ok([block]) = <[_; 1]>::try_from(Fenced::all_in(text)) else { return text.into() };
+    let around = text.replacen(block.source, "", 1);
+    let is_answer = match words_around {
+        WordsAround::Allowed => !around.contains('{'),
+        WordsAround::Refused => around.trim().is_empty(),
+    };
+    if is_answer { block.code.into() } else { text.into() }
 }
 
 fn valid_json(text: &str, schema: &Schema) -> Result<Value, Failure> {
-    let parsed = serde_json::from_str(text).or_else(|error| match &fenced_blocks(text)[..] {
-        [only] => serde_json::from_str(only),
-        _ => Err(error),
-    });
-    let mut value = match parsed {
+    let mut value = match serde_json::from_str(text) {
         Ok(value) => value,
         Err(error) => fail!(InvalidAnswer, "the answer is not JSON: {error}"),
     };
@@ -128,33 +149,21 @@ fn valid_json(text: &str, schema: &Schema) -> Result<Value, Failure> {
     Ok(value)
 }
 
-fn judged(data: Value) -> Answer {
-    let reason = data["reason"].as_str().unwrap_or_default().to_owned();
-    let (failure, printed) = match data["verdict"].as_str() {
-        Some("yes") => (None, Some(reason)),
-        Some("no") => (
-            Some(Failure::new(Code::ClaimFalse, format!("the claim does not hold: {reason}"))),
-            Some(reason),
-        ),
-        _ => {
-            (Some(Failure::new(Code::CannotTell, format!("the model cannot tell: {reason}"))), None)
+fn judged(text: &str, schema: &Schema) -> Result<Answer, Failure> {
+    let data = Some(valid_json(text, schema)?);
+    // Read again, as a struct, which refuses a second verdict where a map would take the last.
+    let Judgement { reason, verdict } = match serde_json::from_str(text) {
+        Ok(judgement) => judgement,
+        Err(error) => fail!(InvalidAnswer, "the answer is unclear: {error}"),
+    };
+    let failure = match verdict {
+        Verdict::Yes => None,
+        Verdict::No => {
+            Some(Failure::new(Code::ClaimFalse, format!("the claim does not hold: {reason}")))
+        }
+        Verdict::Unknown => {
+            Some(Failure::new(Code::CannotTell, format!("the model cannot tell: {reason}")))
         }
     };
-    Answer { printed, data: Some(data), failure }
-}
-
-/// The contents of each fenced code block in Markdown.
-fn fenced_blocks(markdown: &str) -> Vec<String> {
-    let (mut blocks, mut open) = (Vec::new(), None::<String>);
-    for event in Parser::new(markdown) {
-        match (event, &mut open) {
-            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))), _) => {
-                open = Some(String::new())
-            }
-            (Event::Text(text), Some(block)) => block.push_str(&text),
-            (Event::End(TagEnd::CodeBlock), _) => blocks.extend(open.take()),
-            _ => {}
-        }
-    }
-    blocks
+    Ok(Answer { printed: (verdict != Verdict::Unknown).then_some(reason), data, failure })
 }

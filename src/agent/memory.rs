@@ -6,7 +6,7 @@ use super::turn::Turn;
 use crate::brain::counts_reply;
 use crate::context::{Context, Cut, Sizes};
 use crate::event::{Concern, Event};
-use crate::outcome::{Failure, Remedy, Status};
+use crate::outcome::{Code, Failure, Remedy, Status};
 use crate::session::Compaction;
 
 /// After so many overflows, each met by halving the history, the rest is not the cause.
@@ -58,8 +58,14 @@ impl Turn<'_> {
         let was_reply_too_long = self.agent.window.get() != window
             && counts_reply(&overflow)
             && sizes.history() <= self.allowance(sizes);
-        if !is_hopeless && (was_reply_too_long || self.halve_history(sizes, Urgency::Required)?) {
+        if !is_hopeless && was_reply_too_long {
             return Ok(());
+        } else if !is_hopeless {
+            match self.halve_history(sizes, Urgency::Required).map_err(Failure::from) {
+                Ok(true) => return Ok(()),
+                Err(failure) if failure.code != Code::ContextOverflow => return Err(failure.into()),
+                _ => {}
+            }
         }
         Err(match self.report.steps {
             0 => {
@@ -164,6 +170,6 @@ impl Turn<'_> {
     /// What the window leaves for the history, with an eighth of it held back for the reply.
     fn room(&self, sizes: &Sizes) -> u64 {
         let usable = self.agent.window.get().map_or(u64::MAX, |window| window - window / 8);
-        usable.saturating_sub(sizes.total() - sizes.history())
+        usable.saturating_sub(sizes.fixed())
     }
 }

@@ -4,6 +4,7 @@ mod budget;
 mod cache;
 mod calls;
 mod expect;
+mod fence;
 mod memory;
 mod report;
 mod request;

@@ -48,6 +48,8 @@ const SPENT: &[&str] = &[
     "usage_limit_exceeded",
     "credit balance is too low",
 ];
+/// OpenRouter gives status 403 to one flagged input, as others do to a bad key.
+const MODERATED: &[&str] = &["moderation", "flagged"];
 /// llama.cpp reports these lasting mistakes with status 500.
 const MISCONFIGURED: &[&str] = &["requires --jinja", "input is not supported"];
 
@@ -106,7 +108,7 @@ pub fn from_body(status: Option<u16>, body: &str) -> Failure {
             (Code::ContextOverflow, Remedy::Shrink(window_in(&clues)), "")
         }
         _ if mentions(STALE_THINKING) => (Code::Rejected, Remedy::DropThinking, ""),
-        _ if mentions(MISCONFIGURED) => (Code::Rejected, Remedy::None, ""),
+        _ if mentions(MISCONFIGURED) || mentions(MODERATED) => (Code::Rejected, Remedy::None, ""),
         number if matches!(number, 401 | 403 | 407) || mentions(&["api key not valid"]) => {
             (Code::Authentication, Remedy::None, "check the API key and what it may use")
         }

@@ -9,7 +9,7 @@ use super::{Api, Brain, Endpoint, Model, Request, Stop, Thought, Tuning};
 use super::{anthropic, chat, fault, ollama, read_reply, responses};
 use crate::event::{Concern, Event, Observer};
 use crate::message::Block;
-use crate::net::Retry;
+use crate::net::{Gathering, Retry};
 use crate::outcome::{Failure, Remedy, fail};
 
 pub struct Remote {
@@ -99,7 +99,7 @@ impl Remote {
     ) -> Result<Thought, Failure> {
         let mut response = self.endpoint.client.send(path, Some(body), None)?;
         let reply = match response.status.is_success() {
-            true => read_reply(self.model.api, &mut response.body, observer),
+            true => read_reply(self.model.api, Gathering::new(&mut response.body), observer),
             false => Err(fault::from_response(&mut response)),
         };
         let mut failure = match reply {

@@ -1,8 +1,7 @@
 //! Reads a streamed reply, in any format, into a thought.
 
 use std::borrow::Cow;
-use std::io::{self, ErrorKind, Read};
-use std::time::{Duration, Instant};
+use std::io::{ErrorKind, Read};
 
 use serde::Deserialize;
 
@@ -31,7 +30,11 @@ pub enum Progress {
 #[derive(Default, Deserialize)]
 pub struct Str<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
-pub fn read_reply(api: Api, body: impl Read, observer: &dyn Observer) -> Result<Thought, Failure> {
+pub fn read_reply(
+    api: Api,
+    mut body: impl Read,
+    observer: &dyn Observer,
+) -> Result<Thought, Failure> {
     let (framing, mut decoder): (_, Box<dyn Decoder>) = match api {
         Api::Anthropic => (Framing::ServerSentEvents, Box::<anthropic::Reply>::default()),
         Api::Chat(_) => (Framing::ServerSentEvents, Box::<chat::Reply>::default()),
@@ -40,7 +43,6 @@ pub fn read_reply(api: Api, body: impl Read, observer: &dyn Observer) -> Result<
     };
     let mut frames = Frames::new(framing);
     let mut buffer = vec![0; READ_BYTES];
-    let mut body = Gathering { source: body, trickles: 0 };
     let mut received = 0;
     // Kept until the first frame, to explain a body that turns out not to be a stream.
     let mut opening = Some(Vec::new());
@@ -80,27 +82,6 @@ pub fn read_reply(api: Api, body: impl Read, observer: &dyn Observer) -> Result<
     decoder
         .finish()
         .ok_or_else(|| unfinished(&String::from_utf8_lossy(&opening.unwrap_or_default())))
-}
-
-/// Lets a fast stream gather: waking for each token would cost more than reading it.
-struct Gathering<R> {
-    source: R,
-    /// How many reads in a row were small, and came with hardly a wait.
-    trickles: u32,
-}
-
-impl<R: Read> Read for Gathering<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        const PAUSE: Duration = Duration::from_millis(1);
-        if self.trickles > 8 {
-            std::thread::sleep(PAUSE);
-        }
-        let started = Instant::now();
-        let length = self.source.read(buffer)?;
-        let is_trickle = length < buffer.len() / 8 && started.elapsed() < PAUSE;
-        self.trickles = if is_trickle { self.trickles + 1 } else { 0 };
-        Ok(length)
-    }
 }
 
 pub fn parse<'a, T: Deserialize<'a>>(frame: &'a str) -> Result<T, Failure> {

@@ -41,7 +41,13 @@ pub struct Args {
 #[group(skip)]
 pub struct InputArgs {
     /// System prompt, in place of the default. It stays with the session
-    #[arg(short, long, value_name = "TEXT", overrides_with = "system_file")]
+    #[arg(
+        short,
+        long,
+        value_name = "TEXT",
+        overrides_with = "system_file",
+        allow_hyphen_values = true
+    )]
     pub system: Option<String>,
     /// Read the system prompt from a file
     #[arg(long, value_name = "PATH")]

@@ -11,8 +11,7 @@ type Given = (&'static str, bool);
 
 /// Only for what was typed: a config may hold a default for a mode that this run is not in.
 pub fn typed_options(typed: &Args, configs: &[Config]) -> Result<()> {
-    let is_configured =
-        |key: &str| configs.iter().flat_map(|config| &config.options).any(|(set, _)| set == key);
+    let is_configured = |key: &str| configs.iter().any(|config| config.sets(key));
     let (records, tools) = (&typed.records, &typed.tools);
     let has_records = records.each
         || records.filter.is_some()

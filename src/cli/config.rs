@@ -67,6 +67,10 @@ impl Config {
         Self::try_read(path, origin).or_fail(Code::BadConfig, path.display())
     }
 
+    pub fn sets(&self, key: &str) -> bool {
+        self.options.iter().any(|(set, _)| set == key)
+    }
+
     fn try_read(path: &Path, origin: Origin) -> Result<Self> {
         let text = read_file(path)?.replace("\r\n", "\n");
         // toml's own message quotes the line, which may hold a key.

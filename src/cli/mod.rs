@@ -74,8 +74,14 @@ impl CommandLine {
         let configs =
             paths.map(|(path, origin)| Config::read(&path, origin)).collect::<Result<Vec<_>>>()?;
         check::typed_options(&typed, &configs)?;
+        let is_named = |config: &Config| {
+            config.origin == Origin::Named && (config.sets("system") || config.sets("system-file"))
+        };
+        let replaces_system = typed.input.system.is_some()
+            || typed.input.system_file.is_some()
+            || configs.iter().any(is_named);
         let args = self.over(&configs)?.unwrap_or(typed);
-        Ok(Invocation::Run(Settings::new(args, configs)?.into()))
+        Ok(Invocation::Run(Settings { replaces_system, ..Settings::new(args, configs)? }.into()))
     }
 
     /// The typed arguments after those of the configs, where the last of an option wins.

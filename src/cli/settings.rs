@@ -29,6 +29,8 @@ pub struct Settings {
     /// The prompt of the configs and of the command line.
     pub words: String,
     pub system: Option<String>,
+    /// False if `system` is only the user's default, which a session's own prompt outranks.
+    pub replaces_system: bool,
     pub expect: Expect,
 }
 
@@ -69,7 +71,7 @@ impl Settings {
             _ if args.output.extract => Expect::Code,
             _ => Expect::Text,
         };
-        Ok(Self { words: words.join(" "), system, expect, args, configs })
+        Ok(Self { words: words.join(" "), system, replaces_system: false, expect, args, configs })
     }
 
     pub fn mode(&self) -> Mode {

@@ -34,21 +34,20 @@ impl Context {
         let mut fingerprint = Xxh3Default::new();
         let preamble = format!("{system}\0{}", serde_json::to_string(tools).unwrap_or_default());
         fingerprint.update(preamble.as_bytes());
-        let mut sizes = Sizes::estimate(history, preamble.len());
 
         let (id, mut adapter) = (model.id(), Adapter::new(model));
         let mut messages: Vec<Arc<Message>> = Vec::with_capacity(history.messages.len() + 1);
-        let mut estimate = sizes.preamble;
+        let (mut stored, mut counts) = (history.messages.iter().enumerate(), Vec::new());
         for mut message in repair::well_formed(history) {
             let has_same_prefix =
                 message.prefix.as_ref().is_some_and(|prefix| *prefix == digest(&fingerprint));
             if let Some(usage) =
                 message.usage.filter(|_| has_same_prefix && message.model.as_ref() == Some(&id))
             {
-                sizes.calibrate(estimate, usage.prompt_tokens());
+                let found = stored.find(|(_, stored)| Arc::ptr_eq(stored, &message));
+                counts.extend(found.map(|(at, _)| (at, usage)));
             }
             for message in adapter.adapt(&mut message, has_same_prefix) {
-                estimate += size::tokens(&message);
                 add_to_fingerprint(&mut fingerprint, &message);
                 match messages.last_mut() {
                     // Some chat templates insist that the roles take turns.
@@ -62,7 +61,7 @@ impl Context {
         Self {
             messages,
             prefix: digest(&fingerprint),
-            sizes,
+            sizes: Sizes::new(history, preamble.len(), &counts),
             media_left_out: adapter.media_left_out,
         }
     }

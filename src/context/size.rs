@@ -1,12 +1,15 @@
 //! How many tokens a request takes: an estimate, raised to what the provider last counted.
 
 use crate::media::Media;
-use crate::message::{Block, Message};
+use crate::message::{Block, Message, Usage};
 use crate::session::History;
 
 pub const BYTES_PER_TOKEN: u64 = 4;
 /// What a chat template adds to each message.
 const FRAMING_TOKENS: u64 = 4;
+/// Beyond this, a reply was mostly thinking that is not sent back.
+const MAX_REPLY_TOKENS: u64 = 16_000;
+/// What a provider adds to every request, such as its own words on tools.
 const MAX_OVERHEAD_TOKENS: u64 = 600;
 const IMAGE_TOKENS: u64 = 1600;
 /// Size says little about a PDF's pages, so past this the provider's count has to decide.
@@ -20,34 +23,46 @@ pub enum Piece<'a> {
 }
 
 pub struct Sizes {
-    /// The system prompt and the tools.
-    pub(super) preamble: u64,
+    /// The system prompt, the tools, and what the provider adds to them.
+    preamble: u64,
     summary: u64,
     messages: Vec<u64>,
     /// The index of the last prompt, if a turn is in progress.
     prompt: Option<usize>,
-    /// What the provider adds to every request, such as its own words on tools.
-    overhead: u64,
-    /// Real tokens for each estimated one.
-    factor: f64,
 }
 
 impl Sizes {
-    pub(super) fn estimate(history: &History, preamble_bytes: usize) -> Self {
-        Self {
+    /// `counts` holds each reply, by its index, whose usage was counted on the same messages.
+    ///
+    /// A count never lowers an estimate: some servers leave out what they had cached.
+    pub(super) fn new(history: &History, preamble_bytes: usize, counts: &[(usize, Usage)]) -> Self {
+        let mut sizes = Self {
             preamble: preamble_bytes as u64 / BYTES_PER_TOKEN,
             summary: history.summary.as_ref().map_or(0, String::len) as u64 / BYTES_PER_TOKEN,
             messages: history.messages.iter().map(|message| tokens(message)).collect(),
             prompt: history.messages.iter().rposition(|message| message.is_prompt()),
-            overhead: 0,
-            factor: 1.0,
+        };
+        let (mut start, mut explained) = (0, sizes.preamble + sizes.summary);
+        for &(end, usage) in counts {
+            let added = &mut sizes.messages[start..end];
+            let estimate: u64 = added.iter().sum();
+            let counted = usage.prompt_tokens().min(u32::MAX.into());
+            let mut surplus = counted.saturating_sub(explained + estimate);
+            explained += estimate + surplus;
+            if start == 0 {
+                let overhead =
+                    surplus.min(MAX_OVERHEAD_TOKENS + (sizes.preamble + sizes.summary) / 2);
+                sizes.preamble += overhead;
+                surplus -= overhead;
+            }
+            added.iter_mut().for_each(|size| *size += *size * surplus / estimate);
+            start = end;
         }
-    }
-
-    /// Never lowers the estimate: some servers leave what they had cached out of their count.
-    pub(super) fn calibrate(&mut self, estimated: u64, counted: u64) {
-        self.overhead = counted.saturating_sub(estimated).min(MAX_OVERHEAD_TOKENS);
-        self.factor = ((counted - self.overhead) as f64 / estimated.max(1) as f64).max(1.0);
+        if let Some(&(last, usage)) = counts.last() {
+            sizes.messages[last] =
+                sizes.messages[last].max(usage.output_tokens.min(MAX_REPLY_TOKENS));
+        }
+        sizes
     }
 
     /// The same sizes when no turn is in progress, and so no prompt is exempt from a summary.
@@ -60,8 +75,7 @@ impl Sizes {
     }
 
     pub fn total(&self) -> u64 {
-        self.overhead
-            + self.scaled(self.preamble + self.summary + self.messages.iter().sum::<u64>())
+        self.preamble + self.summary + self.messages.iter().sum::<u64>()
     }
 
     /// What no summary can shrink: the system prompt, the tools and the prompt.
@@ -71,23 +85,19 @@ impl Sizes {
 
     /// All the rest.
     pub fn history(&self) -> u64 {
-        self.total().saturating_sub(self.overhead + self.scaled(self.fixed()))
+        self.total() - self.fixed()
     }
 
     pub fn summary(&self) -> u64 {
-        self.scaled(self.summary)
+        self.summary
     }
 
     pub fn message(&self, index: usize) -> u64 {
-        self.scaled(self.messages[index])
-    }
-
-    fn scaled(&self, estimate: u64) -> u64 {
-        (estimate as f64 * self.factor).min(u32::MAX.into()) as u64
+        self.messages[index]
     }
 }
 
-pub fn tokens(message: &Message) -> u64 {
+fn tokens(message: &Message) -> u64 {
     let mut bytes = 0;
     for block in &message.content {
         pieces(block, |piece| {

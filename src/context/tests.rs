@@ -96,7 +96,7 @@ fn a_cut_never_parts_a_call_from_its_result() {
         call("c"),
         result("c", &long)
     ]));
-    let sizes = Sizes::estimate(&turns, 0);
+    let sizes = Sizes::new(&turns, 0, &[]);
     let cut = |budget| Cut::within(budget, &turns, &sizes);
     assert_eq!(cut(0), Cut { at: 6, mid_turn: true });
     assert_eq!(cut(300), Cut { at: 3, mid_turn: false });

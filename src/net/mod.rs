@@ -2,10 +2,12 @@
 
 mod client;
 mod drain;
+mod gather;
 mod proxy;
 mod retry;
 mod url;
 
 pub use client::{Client, Response};
+pub use gather::Gathering;
 pub use retry::{Retry, is_transient, stated_wait};
 pub use url::BaseUrl;

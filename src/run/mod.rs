@@ -107,7 +107,8 @@ impl Run<'_> {
 
     fn reload(&self, session: &mut Session, reach: Reach) -> Result<()> {
         session.load(reach, self.output)?;
-        let system = self.settings.system.clone().or(session.setup.system.take());
+        let kept = session.setup.system.take().filter(|_| !self.settings.replaces_system);
+        let system = kept.or(self.settings.system.clone());
         session.setup.system = Some(system.unwrap_or(DEFAULT_SYSTEM_PROMPT.into()));
         Ok(())
     }

@@ -59,16 +59,19 @@ impl<'a> Catalog<'a> {
             Some(id) => id,
             None => self.found_model()?,
         };
+        let id = self.with_provider(id)?;
         let mut model = self.model(&id)?;
         let provider = self.configured(self.providers.resolve(&id)?.0);
-        let endpoint =
-            match self.url_for(&provider, setup).and_then(|url| self.endpoint(&provider, url)) {
-                // No request will be made, so any address will do.
-                Err(_) if self.settings.args.limits.offline => {
-                    self.endpoint(&provider, BaseUrl::parse("http://localhost").ok())?
-                }
-                endpoint => endpoint?,
-            };
+        let endpoint = match self
+            .url_for(&provider, &model, setup)
+            .and_then(|url| self.endpoint(&provider, url))
+        {
+            // No request will be made, so any address will do.
+            Err(_) if self.settings.args.limits.offline => {
+                self.endpoint(&provider, BaseUrl::parse("http://localhost").ok())?
+            }
+            endpoint => endpoint?,
+        };
         let is_resumed = setup.model == Some(model.id()) && setup.base_url == endpoint.custom_url;
         // A local server is asked afresh: it may have been restarted with a larger window.
         if is_resumed && !model.is_self_hosted() {
@@ -84,22 +87,45 @@ impl<'a> Catalog<'a> {
     }
 
     /// The URL that the command line names, else the session, unless a setting outranks that.
-    fn url_for(&self, provider: &Provider, setup: &Setup) -> Result<Option<BaseUrl>> {
+    fn url_for(
+        &self,
+        provider: &Provider,
+        model: &Model,
+        setup: &Setup,
+    ) -> Result<Option<BaseUrl>> {
         let given = self.given_url(provider)?;
-        let is_settled =
-            given.is_some() || self.named_model().is_some() || !provider.named_urls()?.is_empty();
-        let (false, Some(id), Some(remembered)) = (is_settled, &setup.model, &setup.base_url)
-        else {
-            return Ok(given);
-        };
+        let is_settled = given.is_some()
+            || setup.model != Some(model.id())
+            || !provider.named_urls()?.is_empty();
+        let (false, Some(remembered)) = (is_settled, &setup.base_url) else { return Ok(given) };
         match BaseUrl::parse(remembered) {
             // Whoever can write a session must not be able to send it off the machine.
             Ok(url) if url.is_loopback() => Ok(Some(url)),
+            _ if self.named_model().is_some() => Ok(None),
             _ => fail!(
                 BadArguments,
-                "this session was held with {id} at {remembered}; go on there with --base-url, or move it with -m"
+                "this session was held with {} at {remembered}; go on there with --base-url, or move it with -m",
+                model.id()
             ),
         }
+    }
+
+    /// A name that tells no provider goes to a server that the user has chosen, never to a vendor.
+    fn with_provider(&self, id: String) -> Result<String> {
+        if id.contains(':') || self.providers.resolve(&id).is_ok() {
+            return Ok(id);
+        }
+        let has_url = self.settings.args.model.base_url.is_some();
+        for vendor in self
+            .providers
+            .iter()
+            .filter(|provider| provider.needs_key && Key::in_env(provider).is_some())
+        {
+            if has_url || !self.configured(vendor).named_urls()?.is_empty() {
+                return Ok(format!("{}:{id}", vendor.name));
+            }
+        }
+        Ok(if has_url { format!("compatible:{id}") } else { id })
     }
 
     /// What the command line, or a file that it names, asks for.

@@ -1,7 +1,7 @@
 //! Black-box tests: the real binary against strict imitations of the services it talks to.
 
-// Until the topic files use all of the support code.
-#![allow(dead_code, unused_imports)]
+// They lean on /proc, /dev/full and the sandbox.
+#![cfg(target_os = "linux")]
 
 mod acting;
 mod filter;

@@ -134,15 +134,17 @@ fn at_strict_not_even_a_daemon_survives_a_kill_of_the_agent() {
 }
 
 #[test]
-fn a_declared_tool_is_ended_by_a_signal_too() {
-    let env = new_env();
-    let lifeline = Lifeline::new(&env);
-    let command = json!(["sh", "-c", stubborn_family()]);
-    env.write("c.toml", format!("[[tool]]\nname = 'slow'\ncommand = {command}"));
-    env.server.script([calling([("slow", json!({}))])]);
-    let running = env.nanocode(&["--config", "c.toml", "-n", "go"]).spawn();
-    lifeline.wait_until_held();
-    running.signal(Signal::TERM);
-    running.finish().assert_killed_by(Signal::TERM);
-    lifeline.wait_until_released();
+fn a_declared_tool_is_ended_by_any_signal_even_a_kill() {
+    for signal in [Signal::TERM, Signal::KILL] {
+        let env = new_env();
+        let lifeline = Lifeline::new(&env);
+        let command = json!(["sh", "-c", stubborn_family()]);
+        env.write("c.toml", format!("[[tool]]\nname = 'slow'\ncommand = {command}"));
+        env.server.script([calling([("slow", json!({}))])]);
+        let running = env.nanocode(&["--config", "c.toml", "-n", "go"]).spawn();
+        lifeline.wait_until_held();
+        running.signal(signal);
+        running.finish().assert_killed_by(signal);
+        lifeline.wait_until_released();
+    }
 }

@@ -42,7 +42,7 @@ fn a_mistake_in_the_command_is_exit_2() {
         ("--option=temperature", "bad_arguments"),
         ("--base-url=127.0.0.1", "bad_arguments"),
         ("--tools=nonesuch", "bad_arguments"),
-        ("--model=llama3", "bad_arguments"),
+        ("--model=llama3:8b", "bad_arguments"),
         ("--model=gpt-6.2-sol", "missing_key"),
         ("--config=missing.toml", "bad_config"),
         ("--file=missing.txt", "bad_input"),

@@ -77,14 +77,14 @@ fn a_closed_stdout_is_a_quiet_death_by_sigpipe() {
     }
 }
 
-/// A shell starts its background jobs so, and expects them to outlive a Ctrl-C.
+/// `nohup` starts a program so.
 #[test]
-fn a_signal_that_was_ignored_at_the_start_stays_ignored() {
+fn a_hangup_that_was_ignored_at_the_start_stays_ignored() {
     let (env, gate) = (Env::new(Anthropic), Gate::default());
     env.server.script([calc("1").stalled(&gate), Reply::text("ok")]);
-    let running = env.sh("trap '' INT; exec nanocode -n hi").spawn();
+    let running = env.sh("trap '' HUP; exec nanocode -n hi").spawn();
     gate.wait_until_reached();
-    running.signal(Signal::INT);
+    running.signal(Signal::HUP);
     gate.release();
     running.finish().assert_answer("ok");
 }

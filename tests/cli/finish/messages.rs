@@ -15,7 +15,7 @@ fn a_mistake_on_the_command_line_says_what_to_write() {
     let env = Env::new(Service::Anthropic);
     for (arguments, cause, next_step) in [
         ("--modle x Hi", "--modle", "--model"),
-        ("-m llama Hi", "llama", "PROVIDER:NAME"),
+        ("-m llama:8b Hi", "llama", "PROVIDER:NAME"),
         ("-m gpt-6 Hi", "no API key", "OPENAI_API_KEY"),
         ("-m compatible:x Hi", "compatible", "--base-url"),
         ("--effort big Hi", "big", "medium"),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::model::{self, tags};
 use super::session::FILE;
-use crate::support::{Env, Role, Service};
+use crate::support::{Env, Reply, Role, Service};
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
@@ -67,4 +67,19 @@ fn a_version_1_cache_replays_offline() {
         outcome.assert_answer("The printer is on fire.");
         assert!(env.server.requests().is_empty() && env.server.lookups().is_empty());
     }
+}
+
+/// Rewording the default system prompt or a built-in tool would make every recorded cache miss.
+#[test]
+fn a_default_request_keeps_its_name_in_the_cache() {
+    let env = Env::new(Service::Anthropic);
+    env.server.script([Reply::text("ok")]);
+    env.nanocode(&["-m", "claude-sonnet-5-6", "--write", "--cache", "replies", "hi"])
+        .run()
+        .assert_answer("ok");
+    let entry = std::fs::read_dir(env.path("replies")).unwrap().next().unwrap().unwrap();
+    assert_eq!(
+        entry.file_name(),
+        "7640a007ef6d7d9d01230413dc8e698696fe16c2638c6407e57b07eed98e09f1.json"
+    );
 }

@@ -41,3 +41,16 @@ fn a_fixed_overhead_on_a_short_turn_is_not_charged_again_on_a_long_prompt() {
     assert!(summaries(&env.server).is_empty());
     assert_eq!(env.server.last_request().body["max_tokens"], 16_000);
 }
+
+#[test]
+fn a_reported_count_is_laid_to_the_messages_that_raised_it() {
+    for (counts, summarises) in [([600, 2600, 4600], true), ([5000, 5000, 5000], false)] {
+        let env = model::env(Service::Anthropic);
+        let step = |input| {
+            Reply::call("now", serde_json::json!({})).usage(Usage { input, ..Usage::default() })
+        };
+        env.server.script(counts.map(step));
+        env.say("tag0", &["--max-history", "1500"]);
+        assert_eq!(!summaries(&env.server).is_empty(), summarises, "{counts:?}");
+    }
+}

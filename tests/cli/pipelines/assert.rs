@@ -115,3 +115,15 @@ fn piped_text_cannot_close_its_delimiter_to_pose_as_the_claim() {
         }
     }
 }
+
+#[test]
+fn a_quoted_or_doubled_verdict_does_not_open_the_gate() {
+    let yes = r#"{"reason":"r","verdict":"yes"}"#;
+    for unclear in [
+        format!("It says:\n```json\n{yes}\n```\nI say no."),
+        yes.replace("\"r\",", r#""r","verdict":"no","#),
+    ] {
+        let env = scripted([Reply::text(unclear), verdict("no", "Because.")]);
+        env.nanocode(&["--assert", "It is safe"]).stdin("a diff").run().assert_exit(1);
+    }
+}

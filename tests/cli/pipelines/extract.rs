@@ -20,7 +20,9 @@ fn only_what_is_in_the_fence_is_printed() {
 
 #[test]
 fn an_answer_without_code_is_exit_6() {
-    for answer in ["I would rather not.", "Use `ls`.", "```\n\n```", "    indented"] {
+    for answer in
+        ["I would rather not.", "Use `ls`.", "```\n\n```", "    indented", "```sh\nif true; then"]
+    {
         scripted([Reply::text(answer)])
             .nanocode(&["-x", "Go"])
             .run()

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::filter::agreeable;
 use crate::support::Service::*;
-use crate::support::{Env, Run, Server};
+use crate::support::{Env, Reply, Run, Server, Usage};
 
 fn sent(env: &Env, run: Run, pointer: &str) -> Value {
     run.args(&["hi"]).run().assert_answer("ok");
@@ -159,4 +159,31 @@ fn the_token_limit_is_lowered_to_fit_a_small_window() {
     reported.server.set_window(4096);
     fits(&reported, &[]);
     assert_eq!(sent(&reported, reported.nanocode(&["--window", "99999"]), "/max_tokens"), 16_000);
+}
+
+#[test]
+fn a_sessions_system_prompt_outranks_the_users_default_but_not_a_named_config() {
+    let env = agreeable(Anthropic);
+    env.write_user_config("system = 'Default'");
+    env.write("job.toml", "system = 'Named'");
+    for (args, system) in
+        [(&["-s", "- Own"][..], "- Own"), (&[], "- Own"), (&["--config", "job.toml"], "Named")]
+    {
+        assert_eq!(sent(&env, env.nanocode(args).args(&["-S", "s.jsonl"]), "/system"), system);
+    }
+}
+
+#[test]
+fn the_tables_of_one_model_add_up() {
+    let env = Env::new(Anthropic);
+    env.write_user_config("[models.house]\ninput-price = 1\ncache-write-price = 7");
+    env.write("job.toml", "[models.'anthropic:house']\noutput-price = 2");
+    env.server.script([Reply::text("ok").usage(Usage {
+        input: 1000,
+        output: 1000,
+        cache_read: 0,
+        cache_write: 1000,
+    })]);
+    let run = env.nanocode(&["--config", "job.toml", "-m", "anthropic:house", "--json", "hi"]);
+    assert_eq!(run.run().result()["cost_usd"], json!(0.01));
 }

@@ -104,3 +104,13 @@ fn models_with_only_a_base_url_asks_that_server() {
     let env = Env::new(Compatible);
     env.nanocode(&["--models"]).run().assert_answer(Compatible.model());
 }
+
+#[test]
+fn a_name_without_a_provider_goes_to_a_chosen_server_and_never_to_a_vendor() {
+    let env = agreeable(Anthropic);
+    assert_eq!(chosen(env.nanocode(&["-m", "house-model"])), "anthropic:house-model");
+    let to_vendor = env.nanocode(&["-m", "llama3", "hi"]).without_env("ANTHROPIC_BASE_URL");
+    to_vendor.run().assert_failure(2, "PROVIDER:NAME");
+    let local = agreeable(Compatible);
+    assert_eq!(chosen(bare(&local).args(&["-m", "llama3"])), "compatible:llama3");
+}
