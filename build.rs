@@ -28,7 +28,8 @@ fn main() -> io::Result<()> {
             .lines()
             .map(|name| format!("*(.{kind}.{name} .{kind}.unlikely.{name})\n"))
             .collect();
-        format!("SECTIONS {{ .{kind}.hot : {{\n{inputs}}} }} INSERT BEFORE .{kind};\n")
+        let start_up = format!("*crt*.o(.{kind} .{kind}.*)");
+        format!("SECTIONS {{ .{kind}.hot : {{ {start_up}\n{inputs}}} }} INSERT BEFORE .{kind};\n")
     };
     let script = Path::new(&setting("OUT_DIR")).join("hot.ld");
     fs::write(&script, gather("text") + &gather("rodata"))?;

@@ -24,6 +24,7 @@ pub mod schema;
 mod secrets;
 pub mod session;
 mod text;
+mod text_or;
 pub mod tools;
 
 use agent::Report;

@@ -5,12 +5,12 @@ use std::fmt;
 use std::ops::AddAssign;
 use std::sync::Arc;
 
-use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use crate::media::Media;
 use crate::text::join;
+use crate::text_or::TextOr;
 
 /// JSON is read up to a depth of 128, and a stored call has to be read again inside its line.
 const MAX_INPUT_DEPTH: usize = 64;
@@ -33,7 +33,7 @@ pub struct Message {
     pub feedback: bool,
     /// Ours is text. A person's file may have a number.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub time: Option<Value>,
+    pub time: Option<Box<Value>>,
     /// `provider:name` of a reply's author, who alone can read its reasoning.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
@@ -83,7 +83,7 @@ pub struct ToolCall {
     pub input: Value,
     /// The provider's signature for the call, kept whole to be sent back.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub opaque: Option<Value>,
+    pub opaque: Option<Box<Value>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -334,23 +334,8 @@ fn write_content<S: Serializer>(content: &[Block], serializer: S) -> Result<S::O
 }
 
 pub fn read_content<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Block>, D::Error> {
-    struct Content;
-
-    impl<'de> Visitor<'de> for Content {
-        type Value = Vec<Block>;
-
-        fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-            out.write_str("a string or a list of blocks")
-        }
-
-        fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
-            Ok(vec![Block::text(text)])
-        }
-
-        fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Self::Value, A::Error> {
-            Deserialize::deserialize(de::value::SeqAccessDeserializer::new(blocks))
-        }
-    }
-
-    deserializer.deserialize_any(Content)
+    Ok(match TextOr::deserialize(deserializer)? {
+        TextOr::Text(text) => vec![Block::text(text)],
+        TextOr::List(blocks) => blocks,
+    })
 }

@@ -36,6 +36,7 @@ const ROWS: &[(&str, Feature)] = &[
     ("`list_files`: 2,000 files", list_files),
     ("ripgrep beside `list_files`", |scale| ripgrep("--files -g 'zebra*' tree", scale)),
     ("Tool loop over 1 MB of history: 20 steps", tool_loop),
+    ("Script tool with checked arguments: 20 steps", checked_tool),
     ("`--shell`, strict sandbox: 10 commands", |scale| shell("strict", scale)),
     ("`--shell`, basic sandbox: 10 commands", |scale| shell("basic", scale)),
     ("`--shell`, no sandbox: 10 commands", |scale| shell("off", scale)),
@@ -130,6 +131,16 @@ fn tool_loop(scale: usize) -> Case {
         .rewind_session()
         .file("note", MARKER)
         .calls("read_file", json!({"path": "note"}), steps)
+}
+
+fn checked_tool(scale: usize) -> Case {
+    let steps = 20 * scale;
+    let config =
+        "[[tool]]\nname = 'tool'\ncommand = ['./tool']\nparameters.properties.id.type = 'integer'";
+    Case::nanocode(&format!("--config tool.toml --max-steps {} hi", steps + 1))
+        .file("tool.toml", config)
+        .script_tool()
+        .calls("tool", json!({"id": 1}), steps)
 }
 
 fn shell(sandbox: &str, scale: usize) -> Case {

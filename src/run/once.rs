@@ -40,6 +40,10 @@ impl Run<'_> {
             );
         }
         let parts = self.parts(&mut session, spooled)?;
-        Ok(parts.ask(&parts.agent(self), &mut session, message, self.output))
+        let report = parts.ask(&parts.agent(self), &mut session, message, self.output);
+        session.release();
+        // The process is about to end, which frees a long history faster than dropping it would.
+        std::mem::forget(session);
+        Ok(report)
     }
 }

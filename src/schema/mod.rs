@@ -17,6 +17,8 @@ use crate::text::shorten;
 use keywords::{means_the_same_in_draft_7, refuse_example};
 
 const MAX_ERRORS_LISTED: usize = 8;
+/// The validator follows a chain of them by recursion.
+const MAX_REFERENCES: usize = 1000;
 
 pub struct Schema {
     pub json: Value,
@@ -46,6 +48,8 @@ impl Schema {
 
     pub fn new(json: Value) -> Result<Self> {
         check_numbers(&json)?;
+        let references = json.to_string().matches(r#""$ref":"#).count();
+        ensure!(references <= MAX_REFERENCES, "it has more than {MAX_REFERENCES} references");
         let mut options = jsonschema::options().offline().should_validate_formats(true);
         // The schema that schemas are checked against is several times smaller in that draft.
         if means_the_same_in_draft_7(&json) {
@@ -117,6 +121,16 @@ mod tests {
         let mut value = json!({"z": 0, "a": [{"a": [], "b": 2}], "b": 1});
         Schema::new(node).unwrap().order(&mut value);
         assert_eq!(value.to_string(), r#"{"b":1,"a":[{"b":2,"a":[]}],"z":0}"#);
+    }
+
+    #[test]
+    fn a_chain_of_references_is_refused_before_it_fills_the_stack() {
+        let link = |at: usize| (at.to_string(), json!({"$ref": format!("#/$defs/{}", at + 1)}));
+        let chain =
+            json!({"$ref": "#/$defs/0", "$defs": Value::Object((0..20_000).map(link).collect())});
+        assert!(
+            Schema::new(chain).is_err_and(|error| error.to_string().contains("1000 references"))
+        );
     }
 
     #[test]

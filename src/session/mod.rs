@@ -99,7 +99,7 @@ impl Session {
     }
 
     pub fn push(&mut self, mut message: Message) {
-        message.time = Some(format!("{:.0}", jiff::Timestamp::now()).into());
+        message.time = Some(Box::new(format!("{:.0}", jiff::Timestamp::now()).into()));
         let message = Arc::new(message);
         self.history.messages.push(Arc::clone(&message));
         self.pending.push(Record::Message(message));

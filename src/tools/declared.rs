@@ -27,7 +27,9 @@ pub struct Declaration {
 pub struct Declared {
     declaration: Declaration,
     program: PathBuf,
-    schema: Schema,
+    parameters: Value,
+    /// `None` for a tool without parameters, which spares the run the validator.
+    schema: Option<Schema>,
     environment: Environment,
 }
 
@@ -53,7 +55,7 @@ impl Declared {
     pub fn new(mut declaration: Declaration, environment: Environment) -> Result<Self> {
         let subject = format!("the tool '{}'", declaration.name);
         let mut parameters = declaration.parameters.take().unwrap_or(json!({"properties": {}}));
-        let check = || {
+        let mut check = || {
             let Declaration { name, command, .. } = &declaration;
             ensure!(
                 *name == ToolSpec::valid_name(name),
@@ -69,17 +71,20 @@ impl Declared {
                 kind.is_some_and(|kind| kind == "object"),
                 "its parameters must describe an object"
             );
-            Ok((program, Schema::new(parameters)?))
+            let takes_none =
+                [json!({"type": "object"}), json!({"type": "object", "properties": {}})]
+                    .contains(&parameters);
+            Ok((program, if takes_none { None } else { Some(Schema::new(parameters.clone())?) }))
         };
         let (program, schema) = check().or_fail(Code::BadConfig, subject)?;
-        Ok(Self { program, schema, declaration, environment })
+        Ok(Self { program, parameters, schema, declaration, environment })
     }
 }
 
 impl Tool for Declared {
     fn spec(&self) -> ToolSpec {
         let Declaration { name, description, .. } = self.declaration.clone();
-        ToolSpec { name, description, parameters: self.schema.json.clone() }
+        ToolSpec { name, description, parameters: self.parameters.clone() }
     }
 
     fn effect(&self) -> Effect {
@@ -87,7 +92,9 @@ impl Tool for Declared {
     }
 
     fn run(&self, input: &Value, context: &CallContext<'_>) -> Result<Reply> {
-        self.schema.check(input).context("invalid arguments")?;
+        if let Some(schema) = &self.schema {
+            schema.check(input).context("invalid arguments")?;
+        }
         let mut command = self.environment.command(&self.program);
         command.args(&self.declaration.command[1..]);
         let finished = process::run(command, format!("{input}\n").as_bytes(), context.bounds())?;

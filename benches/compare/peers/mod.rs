@@ -19,7 +19,7 @@ enum Work {
 
 /// Each with how many times less CPU than aichat it should take.
 const ROWS: [(&str, Work, f64); 6] = [
-    ("Short prompt", Work::Prompt(Scheme::Http), 4.0),
+    ("Short prompt, plain HTTP", Work::Prompt(Scheme::Http), 4.0),
     ("Short prompt over HTTPS", Work::Prompt(Scheme::Https), 1.5),
     ("Resume 1,000 turns of 1 KB", Work::Resume { turns: 1_000 }, 12.0),
     ("1 MB on stdin", Work::Input { kilobytes: 1_000 }, 8.0),

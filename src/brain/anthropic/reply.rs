@@ -10,9 +10,6 @@ use crate::event::{Event, Observer};
 use crate::message::{Block, ToolCall, Usage};
 use crate::outcome::Failure;
 
-const DELTAS: [&str; 5] =
-    ["text_delta", "thinking_delta", "input_json_delta", "signature_delta", "compaction_delta"];
-
 #[derive(Default)]
 pub struct Reply {
     blocks: BTreeMap<u64, Growing>,
@@ -43,6 +40,8 @@ struct Frame<'a> {
 
 #[derive(Deserialize)]
 struct Delta<'a> {
+    #[serde(rename = "type", default, borrow)]
+    kind: Str<'a>,
     #[serde(borrow)]
     text: Option<Str<'a>>,
     thinking: Option<Str<'a>>,
@@ -52,16 +51,31 @@ struct Delta<'a> {
     content: Option<Value>,
 }
 
+fn is_known(delta: &Str<'_>) -> bool {
+    matches!(
+        &*delta.0,
+        "text_delta"
+            | "thinking_delta"
+            | "input_json_delta"
+            | "signature_delta"
+            | "compaction_delta"
+    )
+}
+
 impl Decoder for Reply {
     fn feed(&mut self, text: &str, observer: &dyn Observer) -> Result<Progress, Failure> {
         let frame: Frame<'_> = parse(text)?;
         let index = frame.index.unwrap_or_default();
         match (&*frame.kind.0, frame.delta) {
-            ("content_block_delta", Some(delta))
-                if DELTAS.contains(&&*parse::<Frame<'_>>(delta.get())?.kind.0) =>
-            {
-                self.blocks.entry(index).or_default().grow(parse(delta.get())?, observer);
-            }
+            ("content_block_delta", Some(delta)) => match parse::<Delta<'_>>(delta.get()) {
+                Ok(delta) if is_known(&delta.kind) => {
+                    self.blocks.entry(index).or_default().grow(delta, observer)
+                }
+                Err(failure) if is_known(&parse::<Frame<'_>>(delta.get())?.kind) => {
+                    return Err(failure);
+                }
+                _ => {}
+            },
             ("content_block_start", _) => {
                 let start = parse::<Value>(text)?["content_block"].clone();
                 let block = self.blocks.entry(index).or_default();

@@ -1,6 +1,5 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::brain::prose::Prose;
@@ -9,6 +8,7 @@ use crate::brain::{Stop, Thought, fault};
 use crate::event::Observer;
 use crate::message::{Block, ToolCall, Usage};
 use crate::outcome::{Code, Failure, Remedy, fail};
+use crate::text_or::TextOr;
 
 const MAX_CALLS: usize = 1000;
 
@@ -53,9 +53,8 @@ struct Choice<'a> {
 
 #[derive(Deserialize)]
 struct Delta<'a> {
-    /// A string, or from Mistral a list of parts.
     #[serde(borrow)]
-    content: Option<&'a RawValue>,
+    content: Option<TextOr<'a, Value>>,
     refusal: Option<Str<'a>>,
     reasoning: Option<Str<'a>>,
     reasoning_content: Option<Str<'a>>,
@@ -116,7 +115,7 @@ impl Decoder for Reply {
         content.extend(to_replay.into_iter().flatten().map(|data| Block::Opaque { data }));
         content.extend(self.calls.into_iter().map(|call| {
             Block::ToolCall(ToolCall {
-                opaque: call.extra_content,
+                opaque: call.extra_content.map(Box::new),
                 ..ToolCall::parse(call.id, call.name, &call.arguments)
             })
         }));
@@ -133,22 +132,11 @@ impl Reply {
         let reasoning_content = delta.reasoning_content.filter(|text| !text.0.is_empty());
         self.sent_reasoning_content |= reasoning_content.is_some();
         self.prose.think(&reasoning_content.or(delta.reasoning).unwrap_or_default().0, observer);
-        match delta.content.map(RawValue::get) {
-            Some(parts) if parts.starts_with('[') => {
-                for part in parse::<Vec<Value>>(parts)? {
-                    for thinking in part["thinking"]
-                        .as_array()
-                        .into_iter()
-                        .flatten()
-                        .map(|inner| &inner["text"])
-                        .chain([&part["thinking"]])
-                    {
-                        self.prose.think(thinking.as_str().unwrap_or_default(), observer);
-                    }
-                    self.prose.say(part["text"].as_str().unwrap_or_default(), observer);
-                }
+        match delta.content {
+            Some(TextOr::Text(text)) => self.prose.say(&text, observer),
+            Some(TextOr::List(parts)) => {
+                parts.iter().for_each(|part| self.grow_part(part, observer))
             }
-            Some(text) => self.prose.say(&parse::<Str<'_>>(text)?.0, observer),
             None => {}
         }
         self.refusal += &delta.refusal.unwrap_or_default().0;
@@ -161,6 +149,15 @@ impl Reply {
             }
         }
         Ok(())
+    }
+
+    /// Mistral sends content as a list of these.
+    fn grow_part(&mut self, part: &Value, observer: &dyn Observer) {
+        let nested = part["thinking"].as_array().into_iter().flatten().map(|inner| &inner["text"]);
+        for thinking in nested.chain([&part["thinking"]]).filter_map(Value::as_str) {
+            self.prose.think(thinking, observer);
+        }
+        self.prose.say(part["text"].as_str().unwrap_or_default(), observer);
     }
 
     fn grow_detail(&mut self, piece: Value) {

@@ -1,12 +1,13 @@
 use std::borrow::Cow;
 
-use serde::Serialize;
+use serde::ser::SerializeSeq;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::brain::escape::via_escaper;
 use crate::brain::wire::{Wire, function_tool};
 use crate::brain::{Caching, Dialect, Effort, narrow};
-use crate::message::{Block, Message, Role, ToolCall};
+use crate::message::{Block, Message, Role, ToolCall, ToolResult};
 
 /// Gemini's stand-in for the signature of a call that another model made.
 const NO_SIGNATURE: &str = "skip_thought_signature_validator";
@@ -62,29 +63,46 @@ pub fn encode(wire: &Wire<'_>, dialect: Dialect) -> Vec<u8> {
     }
     wire.add_tools(&mut head, function_tool);
 
-    let mut entries = Vec::with_capacity(request.messages.len() + 1);
-    if !request.system.is_empty() {
-        entries.push(Entry::text("system", request.system.into()));
-    }
-    for message in request.messages {
-        match message.role {
-            Role::User if message.media().next().is_some() => entries.push(Entry::parts(message)),
-            Role::User => entries.push(Entry::text("user", message.text())),
-            Role::Assistant => entries.push(Entry::reply(message, dialect)),
-            Role::Tool => entries.extend(message.results().map(|result| Entry {
-                tool_call_id: Some(&result.id),
-                ..Entry::text("tool", result.flagged_text())
-            })),
-        }
-    }
     if dialect == Dialect::OpenRouter {
         // Else small endpoints cut the middle out of a long prompt, and say nothing.
         head["plugins"] = json!([{"id": "context-compression", "enabled": false}]);
-        if wire.model.is_claude() {
-            ask_for_caching(&mut head, &mut entries, wire);
+        if wire.model.is_claude() && request.caching == Caching::Everything {
+            head["cache_control"] = json!({"type": "ephemeral"});
         }
     }
-    wire.body(head, "messages", &entries)
+    wire.body(head, "messages", &Conversation { wire, dialect })
+}
+
+/// Written a message at a time: a long history is not worth a second copy.
+struct Conversation<'a> {
+    wire: &'a Wire<'a>,
+    dialect: Dialect,
+}
+
+impl Serialize for Conversation<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { wire: Wire { request, model, .. }, dialect } = *self;
+        let marks_shared_part = dialect == Dialect::OpenRouter
+            && model.is_claude()
+            && request.caching == Caching::AllButLastBlock;
+        let mut entries = serializer.serialize_seq(None)?;
+        if !request.system.is_empty() {
+            entries.serialize_element(&Entry::text("system", request.system.into()))?;
+        }
+        for (at, message) in request.messages.iter().enumerate() {
+            let is_last = at + 1 == request.messages.len();
+            entries.serialize_element(&match message.role {
+                Role::User if marks_shared_part && is_last => {
+                    Entry::parts(cached_but_for_last(parts(message)))
+                }
+                Role::User if message.media().next().is_some() => Entry::parts(parts(message)),
+                Role::User => Entry::text("user", message.text()),
+                Role::Assistant => Entry::reply(message, dialect),
+                Role::Tool => Entry::result(message),
+            })?;
+        }
+        entries.end()
+    }
 }
 
 fn add_effort(head: &mut Value, effort: Option<Effort>, dialect: Dialect) {
@@ -108,19 +126,11 @@ fn response_format(schema: &Value, dialect: Dialect) -> Option<Value> {
     Some(json!({"type": "json_schema", "json_schema": format}))
 }
 
-fn ask_for_caching(head: &mut Value, entries: &mut [Entry<'_>], wire: &Wire<'_>) {
-    let mark = json!({"type": "ephemeral"});
-    match (wire.request.caching, wire.request.messages.last(), entries.last_mut()) {
-        (Caching::Everything, ..) => head["cache_control"] = mark,
-        (Caching::AllButLastBlock, Some(prompt), Some(entry)) if prompt.role == Role::User => {
-            let mut parts: Vec<_> = prompt.content.iter().filter_map(part).collect();
-            if let [.., shared, _] = &mut parts[..] {
-                shared["cache_control"] = mark;
-                entry.content = Some(Content::Parts(parts));
-            }
-        }
-        _ => {}
+fn cached_but_for_last(mut parts: Vec<Value>) -> Vec<Value> {
+    if let [.., shared, _] = &mut parts[..] {
+        shared["cache_control"] = json!({"type": "ephemeral"});
     }
+    parts
 }
 
 impl<'a> Entry<'a> {
@@ -128,8 +138,16 @@ impl<'a> Entry<'a> {
         Self { role, content: Some(Content::Text(text)), ..Self::default() }
     }
 
-    fn parts(message: &Message) -> Self {
-        let parts = message.content.iter().filter_map(part).collect();
+    /// A tool message holds one result.
+    fn result(message: &'a Message) -> Self {
+        let entry = |result: &'a ToolResult| Self {
+            tool_call_id: Some(&result.id),
+            ..Self::text("tool", result.flagged_text())
+        };
+        message.results().next().map(entry).unwrap_or_default()
+    }
+
+    fn parts(parts: Vec<Value>) -> Self {
         Self { role: "user", content: Some(Content::Parts(parts)), ..Self::default() }
     }
 
@@ -162,6 +180,10 @@ impl<'a> Entry<'a> {
     }
 }
 
+fn parts(message: &Message) -> Vec<Value> {
+    message.content.iter().filter_map(part).collect()
+}
+
 fn part(block: &Block) -> Option<Value> {
     match block {
         Block::Text { text, .. } => Some(json!({"type": "text", "text": text})),
@@ -182,6 +204,6 @@ fn tool_call(call: &ToolCall, needs_signature: bool) -> Call<'_> {
     Call {
         id: &call.id,
         function: Function { name: &call.name, arguments: call.arguments().to_string() },
-        extra_content: call.opaque.as_ref().map(Cow::Borrowed).or_else(stand_in),
+        extra_content: call.opaque.as_deref().map(Cow::Borrowed).or_else(stand_in),
     }
 }
