@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::message::{ToolCall, ToolResult};
+use crate::outcome::Failure;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Event<'a> {
@@ -69,6 +70,11 @@ pub trait Observer: Sync {
     /// Whether text of the current reply has gone where a second attempt cannot replace it.
     fn text_is_out(&self) -> bool {
         false
+    }
+
+    /// Asked before every attempt at a request, since a wait may outlast the reason to send it.
+    fn may_send(&self) -> Result<(), Failure> {
+        Ok(())
     }
 
     fn warn(&self, concern: Concern, message: &str) {

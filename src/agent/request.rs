@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
-use super::budget;
+use super::budget::{self, Budget};
 use super::cache::Entry;
 use super::memory::Urgency;
 use super::turn::{Turn, check_usable};
@@ -24,9 +24,10 @@ pub struct Exchange {
     is_replayed: bool,
 }
 
-/// Passes events on, and keeps the text of the latest attempt.
-struct Transcriber<'a> {
+/// Watches the attempts at one request: holds each to the budget, and keeps the text of the latest.
+struct Attempts<'a> {
     observer: &'a dyn Observer,
+    budget: &'a Budget,
     text: Mutex<String>,
 }
 
@@ -139,8 +140,8 @@ impl<'a> Turn<'a> {
             });
         }
         self.agent.budget.check()?;
-        let transcriber = Transcriber { observer, text: Mutex::default() };
-        let reply = self.agent.brain.think(request, &transcriber);
+        let attempts = Attempts { observer, budget: &self.agent.budget, text: Mutex::default() };
+        let reply = self.agent.brain.think(request, &attempts);
         let usable = reply
             .as_ref()
             .ok()
@@ -149,12 +150,7 @@ impl<'a> Turn<'a> {
             let asked = request.messages.last().map(ToString::to_string).unwrap_or_default();
             Entry::new(path, &self.agent.tools.mask(asked), thought.message.clone())
         });
-        Ok(Exchange {
-            reply,
-            text: transcriber.text.into_inner().unwrap(),
-            entry,
-            is_replayed: false,
-        })
+        Ok(Exchange { reply, text: attempts.text.into_inner().unwrap(), entry, is_replayed: false })
     }
 
     /// Counts what an exchange cost, and gives up its reply.
@@ -196,7 +192,7 @@ impl<'a> Turn<'a> {
     }
 }
 
-impl Observer for Transcriber<'_> {
+impl Observer for Attempts<'_> {
     fn on(&self, event: Event<'_>) {
         match event {
             Event::Text(text) => self.text.lock().unwrap().push_str(text),
@@ -208,5 +204,9 @@ impl Observer for Transcriber<'_> {
 
     fn text_is_out(&self) -> bool {
         self.observer.text_is_out()
+    }
+
+    fn may_send(&self) -> Result<(), Failure> {
+        self.budget.check()
     }
 }

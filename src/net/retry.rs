@@ -36,6 +36,7 @@ impl Retry {
             while let Some(pause) = self.pause() {
                 self.cancel.sleep(pause)?;
             }
+            observer.may_send()?;
             let mut failure = match send() {
                 Ok(value) => return Ok(value),
                 Err(failure) => failure,

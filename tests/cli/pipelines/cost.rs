@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{for_ten_cents, numbers, per_record, scripted, shout};
-use crate::support::{Env, Reply, Service};
+use crate::support::{Env, Gate, Reply, Service};
 
 #[test]
 fn a_tool_loop_and_a_correction_both_stop_at_the_limit() {
@@ -33,6 +33,22 @@ fn the_limit_is_for_all_records_together() {
         outcome.assert_stderr_has("--max-cost");
         assert!((5..5 + jobs).contains(&env.server.requests().len()));
     }
+}
+
+#[test]
+fn a_retry_does_not_start_once_another_record_has_spent_the_limit() {
+    let [first, second] = [Gate::default(), Gate::default()];
+    let paid = for_ten_cents(Reply::text("Paid for")).stalled(&first);
+    let broken = Reply::text("Half").stalled(&second).broken_off();
+    let env = per_record(move |record| if record == "1" { paid.clone() } else { broken.clone() });
+    let run = env.nanocode(&["--each", "-j2", "--max-cost", "0.1", "Echo"]);
+    let running = run.stdin(numbers(2)).spawn();
+    second.wait_until_reached();
+    first.release();
+    running.stdout.wait_for("Paid for\n");
+    second.release();
+    running.finish().assert_exit(5).assert_stderr_has("--max-cost");
+    assert_eq!(env.server.requests().len(), 2);
 }
 
 #[test]
