@@ -21,6 +21,7 @@ pub struct Records<'a, R> {
     buffer: String,
     /// How much of the buffer has been handed out.
     taken: usize,
+    is_at_start: bool,
 }
 
 impl<'a, R: Read> Records<'a, R> {
@@ -28,7 +29,7 @@ impl<'a, R: Read> Records<'a, R> {
         if framing.separator == '\0' {
             decoder.nul_free_bytes = 0;
         }
-        Self { decoder, framing, buffer: String::new(), taken: 0 }
+        Self { decoder, framing, buffer: String::new(), taken: 0, is_at_start: true }
     }
 
     /// Returns as soon as a record is whole, without reading ahead.
@@ -58,6 +59,11 @@ impl<'a, R: Read> Records<'a, R> {
             if !self.decoder.read_into(&mut self.buffer)? {
                 break;
             }
+        }
+        // Else a whole file with those line ends would pass for one line.
+        let is_all_input = std::mem::replace(&mut self.is_at_start, false) && lines == 0;
+        if is_all_input && self.framing.separator == '\n' && record.trim_end().contains('\r') {
+            fail!(BadInput, "the lines of stdin end in CR alone; pipe it through tr '\\r' '\\n'");
         }
         let ends_with_separator = record.ends_with(self.framing.separator);
         let is_record = !record.is_empty();

@@ -44,6 +44,18 @@ fn output_lines_up_with_input() {
 }
 
 #[test]
+fn lines_that_end_in_cr_alone_do_not_pass_for_one_record() {
+    let env = per_record(shout);
+    for input in ["a\rb\r", "a\rb"] {
+        env.nanocode(&["--each", "Shout"]).stdin(input).run().assert_failure(2, "CR alone");
+    }
+    assert!(records_sent(&env).is_empty());
+    // A progress bar, in a log with ordinary lines.
+    env.nanocode(&["--each", "Shout"]).stdin("1%\r9%\nb\rc").run().assert_exit(0);
+    assert_eq!(records_sent(&env), ["1%\r9%", "b\rc"]);
+}
+
+#[test]
 fn an_answer_cannot_spill_into_the_next_record() {
     let env = per_record(|_| Reply::text("one\ntwo\0three\n\n"));
     env.nanocode(&["--each"]).stdin("a").run().assert_stdout("one\\ntwo\0three\n");
