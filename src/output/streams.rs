@@ -39,6 +39,7 @@ pub struct Streams {
 struct Unbuffered(BorrowedFd<'static>);
 
 impl Terminals {
+    /// The only use of `atty`, which is no longer maintained.
     pub fn detect() -> Self {
         let [stdin, stdout, stderr] = [Stream::Stdin, Stream::Stdout, Stream::Stderr].map(atty::is);
         Self { stdin, stdout, stderr }
