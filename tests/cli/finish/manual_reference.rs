@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{in_project, pages, printed_by, read};
 
 /// Options of the other programs that the manual runs.
-const FOREIGN: &str = "--cached --jinja --keep-order --locked \
+const FOREIGN: &str = "--cached --jinja --keep-order --git --locked \
     --path --pipe --sshloginfile --test";
 
 /// Lists an enum's variants, and fails if its source has others.
