@@ -1,11 +1,10 @@
-use std::fmt::Write;
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkMatch};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -29,9 +28,21 @@ struct Search<'a> {
     matcher: RegexMatcher,
     searcher: Searcher,
     watch: &'a dyn Fn() -> Result<()>,
-    found: String,
+    found: Found,
+}
+
+struct Found {
+    lines: String,
     max_bytes: usize,
     is_full: bool,
+}
+
+/// Takes the matches of one file.
+struct Matches<'a> {
+    name: &'a str,
+    matcher: &'a RegexMatcher,
+    found: &'a mut Found,
+    is_binary: bool,
 }
 
 impl Tool for Grep {
@@ -53,9 +64,7 @@ impl Tool for Grep {
                 .build(pattern)?,
             searcher: SearcherBuilder::new().heap_limit(Some(MAX_LINE_BYTES)).build(),
             watch: &watch,
-            found: String::new(),
-            max_bytes: context.max_bytes,
-            is_full: false,
+            found: Found { lines: String::new(), max_bytes: context.max_bytes, is_full: false },
         };
         let place =
             (!has_spool || path != SPOOL_PATH).then(|| self.0.for_reading(path)).transpose()?;
@@ -63,12 +72,12 @@ impl Tool for Grep {
             None => search.file(path, self.0.open(path)?).with_context(|| path.to_owned())?,
             Some(place) => search.directory(&self.0, &place)?,
         }
-        Ok(match search {
-            Search { is_full: true, found, .. } => {
-                found + "[More matches were left out; narrow the pattern or path.]"
+        Ok(match search.found {
+            Found { is_full: true, lines, .. } => {
+                lines + "[More matches were left out; narrow the pattern or path.]"
             }
-            Search { found, .. } if found.is_empty() => "[no matches]".into(),
-            Search { found, .. } => found,
+            Found { lines, .. } if lines.is_empty() => "[no matches]".into(),
+            Found { lines, .. } => lines,
         }
         .into())
     }
@@ -76,11 +85,17 @@ impl Tool for Grep {
 
 impl Search<'_> {
     fn directory(&mut self, workspace: &Workspace, place: &Place<'_>) -> Result<()> {
-        self.searcher.set_binary_detection(BinaryDetection::quit(0));
+        self.searcher.set_binary_detection(BinaryDetection::convert(0));
         let open = place.opener()?;
+        let leads_out = |link: &str| {
+            workspace.for_reading(link).is_ok_and(|to| !to.path.starts_with(&place.path))
+        };
         for entry in workspace.walk(place) {
             let searched = entry.map_err(anyhow::Error::from).and_then(|entry| {
                 let name = workspace.shown(entry.path()).to_string_lossy();
+                if entry.path_is_symlink() && leads_out(&name) {
+                    bail!("{name} is a link; give it as the path");
+                }
                 // The session holds this very call, which would match itself.
                 let is_own = name.ends_with(".jsonl") && workspace.is_protected(entry.path());
                 if is_own || !entry.file_type().is_some_and(|kind| kind.is_file()) {
@@ -92,10 +107,9 @@ impl Search<'_> {
             });
             if let Err(error) = searched {
                 (self.watch)()?;
-                writeln!(self.found, "[not searched: {error:#}]")?;
-                self.is_full = self.found.len() > self.max_bytes;
+                self.found.add(&format!("[not searched: {error:#}]\n"));
             }
-            if self.is_full {
+            if self.found.is_full {
                 break;
             }
         }
@@ -103,19 +117,43 @@ impl Search<'_> {
     }
 
     fn file(&mut self, name: &str, file: impl Read) -> io::Result<()> {
-        let sink = sinks::Lossy(|number, line| {
-            let at =
-                self.matcher.find(line.as_bytes()).ok().flatten().map_or(0, |found| found.start());
-            let entry =
-                format!("{name}:{number}:{}\n", excerpt(line.trim_end(), at, EXCERPT_BYTES));
-            self.is_full = self.found.len() + entry.len() > self.max_bytes;
-            self.found += if self.is_full { "" } else { &entry };
-            Ok(!self.is_full)
-        });
-        let searched = self.searcher.search_reader(&self.matcher, Watched(file, self.watch), sink);
+        let Self { matcher, searcher, watch, found } = self;
+        let matches = Matches { name, matcher, found, is_binary: false };
+        let searched = searcher.search_reader(&*matcher, Watched(file, *watch), matches);
         searched.map_err(|error| match error.to_string().contains("allocation limit") {
             true => io::Error::other(format!("a line is longer than {} MiB", MAX_LINE_BYTES >> 20)),
             false => error,
         })
+    }
+}
+
+impl Found {
+    fn add(&mut self, line: &str) {
+        self.is_full = self.lines.len() + line.len() > self.max_bytes;
+        self.lines += if self.is_full { "" } else { line };
+    }
+}
+
+impl Sink for Matches<'_> {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, matched: &SinkMatch<'_>) -> io::Result<bool> {
+        let name = self.name;
+        // It may be a program, or a log in which a crash left a hole: the model can tell which.
+        if self.is_binary {
+            self.found.add(&format!("[{name} matches, but has NUL bytes; give it as the path]\n"));
+            return Ok(false);
+        }
+        let line = String::from_utf8_lossy(matched.bytes());
+        let at = self.matcher.find(line.as_bytes()).ok().flatten().map_or(0, |found| found.start());
+        let number = matched.line_number().unwrap_or_default();
+        self.found
+            .add(&format!("{name}:{number}:{}\n", excerpt(line.trim_end(), at, EXCERPT_BYTES)));
+        Ok(!self.found.is_full)
+    }
+
+    fn binary_data(&mut self, _: &Searcher, _offset: u64) -> io::Result<bool> {
+        self.is_binary = true;
+        Ok(true)
     }
 }

@@ -29,6 +29,7 @@ impl Tool for ListFiles {
         let place = self.0.for_reading(path)?;
         place.path.metadata().with_context(|| path.to_owned())?;
         let anywhere = |glob: &str| {
+            let glob = self.0.shown(glob.as_ref()).to_string_lossy();
             GlobBuilder::new(&format!("**/{}", glob.trim_start_matches("./")))
                 .literal_separator(true)
                 .build()

@@ -55,7 +55,12 @@ impl Tool for ReadFile {
                 bail!("{path} ends at line {line}");
             }
         }
-        (&mut file).take(column).skip_until(b'\n')?;
+        let mut skipped = (&mut file).take(column);
+        while let piece @ [_, ..] = skipped.fill_buf()? {
+            ensure!(!piece.contains(&b'\n'), "line {first} of {path} ends before column {column}");
+            let length = piece.len();
+            skipped.consume(length);
+        }
         let mut bytes = Vec::new();
         file.take(context.max_bytes as u64 + 1).read_to_end(&mut bytes)?;
         // Further in, NUL bytes are what a crash leaves in a log.

@@ -46,7 +46,7 @@ impl Workspace {
         };
         let below = path.strip_prefix(root)?;
         let is_ignored = || {
-            let mut matchers = self.walker(root, root).build_matchers();
+            let mut matchers = self.walker(root).build_matchers();
             matchers.iter_mut().any(|matcher| matcher.matched(below, path.is_dir()).is_ignore())
         };
         let reason = below
@@ -114,13 +114,16 @@ impl Workspace {
         let mut walks = Vec::new();
         for (start, root) in roots_by_start {
             let named = self.grants.read.clone();
-            let is_open = move |entry: &ignore::DirEntry| {
-                why_closed(entry.file_name()).is_none()
+            // From the root, so that the same ignore files apply wherever a walk starts.
+            let (start, levels) = (start.to_owned(), start.iter().count() - root.iter().count());
+            let is_wanted = move |entry: &ignore::DirEntry| {
+                (entry.depth() > levels || start.starts_with(entry.path()))
+                    && why_closed(entry.file_name()).is_none()
                     && !named.iter().any(|path| path == entry.path())
             };
             let by_bytes = |a: &Path, b: &Path| a.as_os_str().cmp(b.as_os_str());
             walks.push(
-                self.walker(start, root).sort_by_file_path(by_bytes).filter_entry(is_open).build(),
+                self.walker(root).sort_by_file_path(by_bytes).filter_entry(is_wanted).build(),
             );
         }
         let is_directory =
@@ -137,14 +140,14 @@ impl Workspace {
         path.strip_prefix(&self.grants.directory).unwrap_or(path)
     }
 
-    fn walker(&self, start: &Path, root: &Path) -> WalkBuilder {
+    fn walker(&self, root: &Path) -> WalkBuilder {
         // What `--read` names is wanted whatever git thinks of it.
         let heeds_git = !self.grants.read.iter().any(|named| named == root);
         let in_repository = root.ancestors().any(|directory| directory.join(".git").exists());
-        let mut walker = WalkBuilder::new(start);
+        let mut walker = WalkBuilder::new(root);
         walker
             .standard_filters(false)
-            .parents(heeds_git && (in_repository || start != root))
+            .parents(heeds_git && in_repository)
             .require_git(in_repository);
         walker.git_ignore(heeds_git).git_exclude(heeds_git).git_global(heeds_git);
         walker

@@ -31,7 +31,7 @@ fn project() -> Env {
     env.write("README.md", "one\ntwo\nthree\n");
     env.write("src/main.rs", "fn main() {}\r\n// TODO: two\r\n");
     env.write("src/deep/lib.rs", "// todo\n");
-    env.write("logo.bin", b"\0two\n");
+    env.write("logo.bin", b"\0logo\n");
     env
 }
 
@@ -68,6 +68,7 @@ fn read_file_says_why_it_cannot() {
         (json!({"path": "logo.bin"}), "not a text file"),
         (json!({"path": "pipe"}), "not a regular file"),
         (json!({"path": "README.md", "offset": 9}), "ends at line 3"),
+        (json!({"path": "README.md", "column": 4}), "ends before column 4"),
         (json!({"path": "README.md", "offset": -1}), "invalid arguments"),
     ] {
         assert_has(&use_tool(&env, &[], "read_file", input).unwrap_err(), reason);
@@ -89,6 +90,8 @@ fn list_files_lists_a_tree_or_what_matches() {
         (json!({"path": "src/deep"}), "src/deep/lib.rs\n"),
         (json!({"glob": "*.rs"}), "src/deep/lib.rs\nsrc/main.rs\n"),
         (json!({"glob": "src/*.rs"}), "src/main.rs\n"),
+        (json!({"glob": env.path("src/*.rs")}), "src/main.rs\n"),
+        (json!({"path": "src/main.rs"}), "src/main.rs\n"),
         (json!({"path": "src", "glob": "**/*.{md,py}"}), "[no files]"),
     ] {
         assert_eq!(use_tool(&env, &[], "list_files", input).unwrap(), listing);
@@ -111,6 +114,40 @@ fn grep_gives_path_line_and_text() {
     }
     for input in [json!({"pattern": "("}), json!({"pattern": "a", "path": "missing"})] {
         use_tool(&env, &[], "grep", input).unwrap_err();
+    }
+}
+
+#[test]
+fn grep_names_a_matching_file_with_nul_bytes_wherever_they_are() {
+    let env = project();
+    let grep = |path| use_tool(&env, &[], "grep", json!({"pattern": "ERROR", "path": path}));
+    for lines in [0, 100_000] {
+        env.write("app.log", format!("{}\0\0\nERROR late\n", "fine\n".repeat(lines)));
+        assert_eq!(
+            grep(".").unwrap(),
+            "[app.log matches, but has NUL bytes; give it as the path]\n"
+        );
+        assert_eq!(grep("app.log").unwrap(), format!("app.log:{}:ERROR late\n", lines + 2));
+    }
+}
+
+#[test]
+fn grep_names_a_link_to_what_it_would_not_otherwise_search() {
+    let env = project();
+    env.sh("ln -s ../README.md src/out; ln -s main.rs src/in").run().assert_exit(0);
+    let grep = |path| use_tool(&env, &[], "grep", json!({"pattern": "three", "path": path}));
+    assert_eq!(grep("src").unwrap(), "[not searched: src/out is a link; give it as the path]\n");
+    assert_eq!(grep("src/out").unwrap(), "src/out:3:three\n");
+    assert_eq!(grep(".").unwrap(), "README.md:3:three\n");
+}
+
+#[test]
+fn outside_a_repository_the_same_ignore_files_apply_wherever_a_walk_starts() {
+    let env = project();
+    env.write("../.gitignore", "*.rs\n");
+    env.write(".gitignore", "lib.rs\n");
+    for input in [json!({"glob": "*.rs"}), json!({"path": "src"})] {
+        assert_eq!(use_tool(&env, &[], "list_files", input).unwrap(), "src/main.rs\n");
     }
 }
 
