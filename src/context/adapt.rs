@@ -6,7 +6,7 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::note;
-use crate::brain::{Api, Model};
+use crate::brain::{Api, Dialect, Model};
 use crate::media::Media;
 use crate::message::{Block, Message, Role, ToolCall, ToolSpec};
 
@@ -67,8 +67,11 @@ impl<'a> Adapter<'a> {
     }
 
     fn adapt_reply(&mut self, reply: &mut Arc<Message>, has_same_prefix: bool) {
-        let is_own =
-            reply.model.as_deref().is_some_and(|author| vendor(author) == vendor(&self.id));
+        let is_own = reply.model.as_deref().is_some_and(|author| match self.model.api {
+            // Two models of such a provider may be on different servers, with different rules.
+            Api::Chat(Dialect::Plain) => author == self.id,
+            _ => vendor(author) == vendor(&self.id),
+        });
         // Claude signs its thinking together with all that came before it.
         if !is_own || (self.model.is_claude() && !has_same_prefix) {
             Message::drop_reasoning(reply);

@@ -54,6 +54,14 @@ impl Context {
                     Some(last) if last.role == Role::User && message.role == Role::User => {
                         Arc::make_mut(last).content.extend(message.content.iter().cloned());
                     }
+                    // Mistral refuses a user who speaks straight after a tool.
+                    Some(last)
+                        if (last.role, message.role) == (Role::Tool, Role::User)
+                            && model.is_mistral() =>
+                    {
+                        let pause = Message::new(Role::Assistant, vec![note("results received")]);
+                        messages.extend([Arc::new(pause), message]);
+                    }
                     _ => messages.push(message),
                 }
             }

@@ -75,6 +75,27 @@ fn thinking_returns_only_to_its_author_behind_the_same_prefix() {
 }
 
 #[test]
+fn reasoning_does_not_pass_between_models_of_compatible_servers() {
+    let reply = json!({"role": "assistant", "model": "compatible:qwen3", "content": [
+        {"type": "thinking", "text": "hm"}, {"type": "text", "text": "hello"}]});
+    let turns = history(json!([user("hi"), reply, user("more")]));
+    let thinking =
+        |id| Context::new(&turns, &model(id), "", &[]).messages[1].thinking().into_owned();
+    assert_eq!(thinking("compatible:qwen3"), "hm");
+    assert_eq!(thinking("compatible:llama-4"), "");
+}
+
+#[test]
+fn only_mistral_gets_a_reply_between_a_result_and_a_prompt() {
+    let stopped = history(json!([user("hi"), call("a"), result("a", "1"), user("go on")]));
+    assert_eq!(
+        transcript(&stopped, "openrouter:mistralai/devstral")[3..],
+        ["assistant: [results received]", "user: go on"]
+    );
+    assert_eq!(transcript(&stopped, "compatible:qwen3")[3..], ["user: go on"]);
+}
+
+#[test]
 fn a_counted_size_replaces_a_lower_estimate() {
     let (model, prompt) = (model("gpt-5.5"), user(&"x".repeat(400)));
     let prefix = Context::new(&history(json!([prompt])), &model, "", &[]).prefix;

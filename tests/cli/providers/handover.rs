@@ -35,11 +35,8 @@ fn a_session_goes_to_any_other_provider_and_back() {
             assert_eq!(there.tool_results(), ["42", "1"].repeat(2), "{from:?} to {to:?}");
             assert_eq!(back.texts(Role::Assistant).concat(), "homeaway", "{from:?} to {to:?}");
             assert_eq!(back.tool_results(), ["42", "1"].repeat(3), "{from:?} to {to:?}");
-            // These two are one provider, with different models.
-            if ![from, to].iter().all(|service| [Mistral, Compatible].contains(service)) {
-                assert!(!there.body.to_string().contains("home ponders"), "{from:?} to {to:?}");
-                assert!(!back.body.to_string().contains("away ponders"), "{from:?} to {to:?}");
-            }
+            assert!(!there.body.to_string().contains("home ponders"), "{from:?} to {to:?}");
+            assert!(!back.body.to_string().contains("away ponders"), "{from:?} to {to:?}");
             let has_own = back.thinking().contains(&"home ponders");
             assert_eq!(has_own, replays_reasoning(from), "{from:?} after {to:?}");
         }

@@ -171,6 +171,12 @@ fn check_mistral(request: &Request) -> Verdict {
             "Tool call id was {id} but must be a-z, A-Z, 0-9, with a length of 9."
         );
     }
+    for pair in request.body["messages"].items().windows(2) {
+        require!(
+            !(pair[0]["role"] == "tool" && pair[1]["role"] == "user"),
+            "Unexpected role 'user' after role 'tool'"
+        );
+    }
     Ok(())
 }
 
