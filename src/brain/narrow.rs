@@ -3,6 +3,8 @@
 //! The answer is checked against the whole schema afterwards, so a constraint may be dropped here.
 //! A shape must not be: where one cannot be expressed, the provider is given no schema at all.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value, json};
 
 const KEPT: &[&str] = &["type", "enum", "const", "description", "title", "required"];
@@ -101,10 +103,13 @@ impl<'a> Narrowing<'a> {
         if is("object") || has(&"properties") {
             self.close_object(schema, &mut narrowed)?;
         }
-        self.unions += usize::from(narrowed.contains_key("anyOf") || schema["type"].is_array());
-        let has_shape = ["type", "enum", "const", "anyOf"]
-            .iter()
-            .any(|keyword| narrowed.contains_key(*keyword));
+        if !schema["type"].is_string() {
+            type_the_choices(&mut narrowed)?;
+        }
+        let has_choices = narrowed.contains_key("anyOf");
+        self.unions +=
+            usize::from(has_choices || narrowed.get("type").is_some_and(Value::is_array));
+        let has_shape = has_choices || narrowed.contains_key("type");
         (has_shape && (has(&"items") || !is("array")) && !has(&"$ref")).then_some(narrowed.into())
     }
 
@@ -124,6 +129,35 @@ impl<'a> Narrowing<'a> {
         narrowed.insert("additionalProperties".into(), false.into());
         Some(())
     }
+}
+
+/// Puts each value of an `enum` or `const` under one type. Anthropic refuses such values beside a
+/// list of types, and OpenAI refuses them with none.
+fn type_the_choices(narrowed: &mut Map<String, Value>) -> Option<()> {
+    let only = narrowed.shift_remove("const").map(|value| json!([value]));
+    let Some(values) = only.or(narrowed.shift_remove("enum")) else { return Some(()) };
+    let mut by_type = BTreeMap::<_, Vec<_>>::new();
+    for value in values.as_array()? {
+        let kind = match value {
+            Value::Null => "null",
+            Value::Bool(_) => "boolean",
+            Value::Number(_) => "number",
+            Value::String(_) => "string",
+            Value::Array(_) | Value::Object(_) => return None,
+        };
+        by_type.entry(kind).or_default().push(value);
+    }
+    let typed = |(kind, values)| match kind {
+        "null" => json!({"type": kind}),
+        _ => json!({"type": kind, "enum": values}),
+    };
+    narrowed.shift_remove("type");
+    match &mut by_type.into_iter().map(typed).collect::<Vec<_>>()[..] {
+        [] => return None,
+        [only] => narrowed.append(only.as_object_mut()?),
+        several => drop(narrowed.insert("anyOf".into(), json!(several))),
+    }
+    Some(())
 }
 
 #[cfg(test)]
@@ -147,9 +181,26 @@ mod tests {
     }
 
     #[test]
+    fn each_listed_value_comes_under_one_type() {
+        let low = json!({"type": "string", "enum": ["low"]});
+        for (schema, narrowed) in [
+            (json!({"const": "low"}), low.clone()),
+            (json!({"enum": ["low"]}), low.clone()),
+            (low.clone(), low.clone()),
+            (
+                json!({"type": ["string", "null"], "enum": ["low", null]}),
+                json!({"anyOf": [{"type": "null"}, low]}),
+            ),
+        ] {
+            assert_eq!(for_anthropic(&schema), Some(narrowed), "{schema}");
+        }
+    }
+
+    #[test]
     fn a_shape_that_would_be_lost_gives_no_schema() {
         for schema in [
             json!({"type": "object"}),
+            json!({"enum": [{"a": 1}]}),
             json!({"type": "object", "additionalProperties": {"type": "integer"}}),
             json!({"type": "array", "items": {"$ref": "#"}}),
             json!({"type": "array", "items": {}}),

@@ -65,7 +65,7 @@ fn the_provider_sees_the_keys_in_the_order_of_the_schema() {
 fn any_root_works_in_every_format() {
     for (schema, answer) in [
         (json!({"type": "array", "items": {"type": "integer"}}), "[1,2]"),
-        (json!({"enum": ["spam", "ham"]}), r#""ham""#),
+        (json!({"type": "string", "enum": ["spam", "ham"]}), r#""ham""#),
         (json!({"type": "boolean"}), "false"),
         (json!({"type": ["integer", "null"]}), "null"),
     ] {

@@ -214,6 +214,10 @@ fn check_schema(root: &Value) -> Verdict {
             require!(!schema.has(keyword), "property '{keyword}' is not supported");
         }
         require!(
+            !(schema.has("enum") && schema["type"].is_array()),
+            "Invalid schema: Enum value does not match declared type"
+        );
+        require!(
             schema["minItems"].as_u64().unwrap_or(0) <= 1,
             "For 'array' type, 'minItems' values other than 0 or 1 are not supported"
         );
