@@ -111,6 +111,7 @@ const ANY: &[Effort] = &[Off, Low, Medium, High, Xhigh, Max];
 const NOT_OFF: &[Effort] = &[Low, Medium, High, Xhigh, Max];
 const NOT_XHIGH: &[Effort] = &[Off, Low, Medium, High, Max];
 const NOT_MAX: &[Effort] = &[Off, Low, Medium, High, Xhigh];
+const NOT_OFF_OR_MAX: &[Effort] = &[Low, Medium, High, Xhigh];
 const UP_TO_HIGH: &[Effort] = &[Off, Low, Medium, High];
 const DEEPSEEK: &[Effort] = &[Off, Low, High, Max];
 const GEMINI: &[Effort] = &[Low, Medium, High];
@@ -170,7 +171,7 @@ impl Model {
             off_type: None,
             prices: None,
         };
-        match TABLE.iter().find(|row| is_snapshot_of(name, row.0)) {
+        match row_for(name) {
             Some(&(listed, window, max_output, thinking, efforts, off_type, prices))
                 if !unlisted.is_self_hosted() =>
             {
@@ -257,9 +258,17 @@ impl Model {
 }
 
 /// Vendors date their snapshots: `claude-haiku-4-5-20251001`, `gpt-5.5-2026-04-23`.
-fn is_snapshot_of(name: &str, listed: &str) -> bool {
-    name.strip_prefix(listed)
-        .is_some_and(|rest| rest.is_empty() || (rest.starts_with("-20") && rest.len() >= 9))
+fn row_for(name: &str) -> Option<&'static Row> {
+    let is_date_or_empty =
+        |rest: &str| rest.is_empty() || (rest.starts_with("-20") && rest.len() >= 9);
+    TABLE.iter().find(|row| name.strip_prefix(row.0).is_some_and(is_date_or_empty))
+}
+
+/// OpenRouter writes `MAKER/NAME:VARIANT`, with dots where Anthropic has dashes.
+fn always_thinks_behind_router(routed: &str) -> bool {
+    let name = routed.split(['/', ':']).nth(1).unwrap_or(routed);
+    let row = row_for(name).or_else(|| row_for(&name.replace('.', "-")));
+    row.is_some_and(|(_, _, _, _, efforts, ..)| !efforts.contains(&Off))
 }
 
 fn unlisted_thinking(api: Api, name: &str) -> (Thinking, &'static [Effort]) {
@@ -272,6 +281,9 @@ fn unlisted_thinking(api: Api, name: &str) -> (Thinking, &'static [Effort]) {
         Api::Responses if starts(&["gpt-5", "gpt-6", "gpt-7", "o3", "o4"]) => (Adaptive, NOT_OFF),
         Api::Chat(Dialect::DeepSeek) => (Adaptive, DEEPSEEK),
         Api::Chat(Dialect::Gemini) => (Adaptive, GEMINI),
+        Api::Chat(Dialect::OpenRouter) if always_thinks_behind_router(name) => {
+            (Adaptive, NOT_OFF_OR_MAX)
+        }
         Api::Chat(Dialect::OpenRouter) => (Adaptive, NOT_MAX),
         Api::Anthropic | Api::Responses => (Thinking::Unknown, ANY),
         Api::Chat(_) | Api::Ollama => (Thinking::Unknown, UP_TO_HIGH),
@@ -329,6 +341,13 @@ mod tests {
         assert_eq!(model("claude-sonnet-4-6").effort(Xhigh), High);
         assert_eq!(model("deepseek-flash").effort(Medium), High);
         assert_eq!(model("gemini-3.8-flash").effort(Max), High);
+    }
+
+    #[test]
+    fn a_router_is_not_asked_to_stop_thinking_that_cannot_be_stopped() {
+        assert_eq!(model("openrouter:anthropic/claude-sonnet-5.6").effort(Off), Low);
+        assert_eq!(model("openrouter:openai/gpt-6.2-sol:nitro").effort(Off), Low);
+        assert_eq!(model("openrouter:anthropic/claude-haiku-4.5").effort(Off), Off);
     }
 
     #[test]
