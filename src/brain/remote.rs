@@ -74,10 +74,15 @@ impl Remote {
         let mut attempt = 0;
         loop {
             let context = self.ollama_context.for_request(wire);
-            let reply =
+            let mut reply =
                 self.post(&ollama::encode(wire, context, self.abilities().thinks), observer);
-            let lacked_room = match &reply {
-                Ok(thought) => thought.stop == Stop::CutOff && thought.usage().fills(context),
+            let lacked_room = match &mut reply {
+                // A call that is cut off vanishes, and the reply is called finished.
+                Ok(thought) if thought.usage().fills(context) => {
+                    thought.stop = Stop::CutOff;
+                    true
+                }
+                Ok(_) => false,
                 Err(failure) => matches!(failure.remedy, Remedy::Shrink(_)),
             };
             if !lacked_room
@@ -121,8 +126,9 @@ impl Remote {
     fn review(&self, mut thought: Thought, wire: &Wire<'_>) -> Thought {
         let usage = thought.usage();
         let fills_window = wire.request.window.is_some_and(|window| usage.fills(window));
-        // Local servers call a reply on `/responses` completed even when they cut it off.
-        let hit_limit = self.model.api == Api::Responses && usage.output_tokens == wire.max_tokens;
+        // In these formats, local servers may call a reply finished when they have cut it off.
+        let hit_limit = matches!(self.model.api, Api::Responses | Api::Ollama)
+            && usage.output_tokens == wire.max_tokens;
         thought.stop = match thought.stop {
             Stop::Finished if hit_limit => Stop::CutOff,
             Stop::CutOff if fills_window => Stop::WindowFull,

@@ -101,6 +101,18 @@ fn ollama_is_asked_again_with_more_context_when_it_has_too_little() {
 }
 
 #[test]
+fn a_call_that_ollama_cut_off_does_not_leave_its_preamble_as_the_answer() {
+    let preamble = |input, output| {
+        Reply::text("I will write the file.").usage(Usage { input, output, ..Usage::default() })
+    };
+    let env = agreeable(Ollama);
+    env.server.script([preamble(1000, 7192)]);
+    env.nanocode(&["hi"]).run().assert_answer("ok");
+    env.server.script([preamble(1000, 50)]);
+    env.nanocode(&["--max-tokens", "50", "hi"]).run().assert_failure(6, "--max-tokens");
+}
+
+#[test]
 fn geminis_wait_is_read_from_the_body() {
     let env = agreeable(Gemini);
     let error = json!({"code": 429, "message": "slow", "details": [{"retryDelay": "0.025s"}]});
