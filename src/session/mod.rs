@@ -75,6 +75,8 @@ impl Session {
             self.checkpoint = checkpoint;
         }
         (self.history, self.setup) = replay.finish();
+        // A system line that was added after it has put it out of date.
+        self.checkpoint.take_if(|(setup, _)| *setup != self.setup);
         Ok(())
     }
 

@@ -81,6 +81,16 @@ fn lines_added_by_hand_count() {
 }
 
 #[test]
+fn an_earlier_system_prompt_can_be_brought_back_over_a_line_added_by_hand() {
+    let env = model::env(Service::Anthropic);
+    env.say("tag0", &["-s", "Be brief."]);
+    env.append_to_session(bare("system", "Be kind."));
+    env.say("tag1", &["-s", "Be brief."]);
+    env.say("tag2", &[]);
+    assert_eq!(env.server.last_request().system, "Be brief.");
+}
+
+#[test]
 fn two_sessions_joined_by_cat_are_one() {
     let env = model::env(Service::Anthropic);
     let script = "nanocode -S a tag0 && nanocode -S b tag1 && cat a b > s.jsonl";
