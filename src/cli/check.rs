@@ -19,6 +19,12 @@ pub fn typed_options(typed: &Args, configs: &[Config]) -> Result<()> {
         || is_configured("filter");
     let runs_commands =
         tools.shell || tools.verify.is_some() || is_configured("shell") || is_configured("verify");
+    // These get no answer, so their exit 0 would pass for a check that was never made.
+    let Args { memory, model, .. } = typed;
+    for mode in [("--show", memory.show), ("--compact", memory.compact), ("--models", model.models)]
+    {
+        checks(typed).into_iter().try_for_each(|check| at_most_one(&[mode, check]))?;
+    }
     needs(
         ("--each or --filter", has_records),
         &[
@@ -76,6 +82,21 @@ pub fn combination(args: &Args) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Whether the options make sense only if a request follows.
+pub fn asks(args: &Args) -> bool {
+    let has_input = !args.prompt.is_empty() || !args.input.file.is_empty() || args.input.search;
+    has_input || checks(args).iter().any(|(_, is_given)| *is_given)
+}
+
+fn checks(Args { output, tools, .. }: &Args) -> [Given; 4] {
+    [
+        ("--assert", output.assert.is_some()),
+        ("--schema", output.schema.is_some()),
+        ("--extract", output.extract),
+        ("--verify", tools.verify.is_some()),
+    ]
 }
 
 fn at_most_one(options: &[Given]) -> Result<()> {

@@ -80,8 +80,10 @@ impl CommandLine {
         let replaces_system = typed.input.system.is_some()
             || typed.input.system_file.is_some()
             || configs.iter().any(is_named);
+        let only_forgets = (typed.memory.undo || typed.memory.reset) && !check::asks(&typed);
         let args = self.over(&configs)?.unwrap_or(typed);
-        Ok(Invocation::Run(Settings { replaces_system, ..Settings::new(args, configs)? }.into()))
+        let settings = Settings { replaces_system, only_forgets, ..Settings::new(args, configs)? };
+        Ok(Invocation::Run(settings.into()))
     }
 
     /// The typed arguments after those of the configs, where the last of an option wins.

@@ -31,6 +31,8 @@ pub struct Settings {
     pub system: Option<String>,
     /// False if `system` is only the user's default, which a session's own prompt outranks.
     pub replaces_system: bool,
+    /// The command line says to forget, and names nothing to ask or check afterwards.
+    pub only_forgets: bool,
     pub expect: Expect,
 }
 
@@ -71,17 +73,25 @@ impl Settings {
             _ if args.output.extract => Expect::Code,
             _ => Expect::Text,
         };
-        Ok(Self { words: words.join(" "), system, replaces_system: false, expect, args, configs })
+        Ok(Self {
+            words: words.join(" "),
+            system,
+            replaces_system: false,
+            only_forgets: false,
+            expect,
+            args,
+            configs,
+        })
     }
 
     pub fn mode(&self) -> Mode {
         let Args { memory, records, .. } = &self.args;
-        let asks = !self.args.prompt.is_empty() || !self.args.input.file.is_empty();
         let modes = [
             (self.args.model.models, Mode::ListModels),
             (memory.show, Mode::Show),
             (memory.compact, Mode::Compact),
-            ((memory.undo || memory.reset) && !asks, Mode::Forget),
+            // A claim is a whole prompt, wherever it is set.
+            (self.only_forgets && !self.expect.is_verdict(), Mode::Forget),
             (memory.chat, Mode::Chat),
             (records.each || records.filter.is_some(), Mode::Each),
         ];

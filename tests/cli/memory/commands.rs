@@ -56,6 +56,25 @@ fn they_need_a_session_that_exists() {
 }
 
 #[test]
+fn forgetting_does_not_stand_in_for_a_check() {
+    let env = Env::new(Service::Anthropic);
+    env.server.respond(|_| Reply::text(r#"{"reason": "It drops one.", "verdict": "no"}"#));
+    env.write(FILE, bare_turns(2, 0));
+    env.write("gate.toml", "assert = 'Safe'");
+    env.write("fresh.toml", "reset = true\nextract = true");
+    for (options, code) in [
+        (&["--reset", "--assert", "Safe"][..], 1),
+        (&["--undo", "--config", "gate.toml"], 1),
+        (&["--reset", "--schema", "count int"], 6),
+        (&["--config", "fresh.toml"], 6),
+        (&["--show", "--assert", "Safe"], 2),
+        (&["--compact", "--verify", "false"], 2),
+    ] {
+        env.in_session(options).stdin("DROP COLUMN x").run().assert_exit(code);
+    }
+}
+
+#[test]
 fn they_append_and_never_delete() {
     let env = model::env(Service::Anthropic);
     env.write(FILE, bare_turns(3, 0));
