@@ -109,17 +109,18 @@ impl Expect {
 }
 
 fn first_block(text: &str, observer: &dyn Observer) -> Result<String, Failure> {
-    let mut blocks = Fenced::all_in(text).into_iter().filter(|block| !block.code.trim().is_empty());
+    let is_blank = |block: &Fenced<'_>| block.code.trim().is_empty();
+    let mut blocks = Fenced::all_in(text).into_iter().skip_while(is_blank).peekable();
     let Some(first) = blocks.next() else {
         fail!(InvalidAnswer, "the answer has no fenced code block; --json shows it")
     };
-    if !first.is_whole() {
+    if !first.is_whole(blocks.peek()) {
         fail!(
             InvalidAnswer,
             "the code block is left open, or holds a fence like its own, so its end is unclear; --json shows it"
         );
     }
-    if let more @ 1.. = blocks.count() {
+    if let more @ 1.. = blocks.filter(|block| !is_blank(block)).count() {
         let message = format!("printing only the first of {} code blocks", more + 1);
         observer.warn(Concern::ExtraCodeBlocks, &message);
     }

@@ -6,6 +6,9 @@ pub struct Fenced<'a> {
     pub code: String,
     /// The block with its fences.
     pub source: &'a str,
+    /// How far into its line the opening fence stands.
+    indent: usize,
+    language: String,
 }
 
 impl<'a> Fenced<'a> {
@@ -13,8 +16,14 @@ impl<'a> Fenced<'a> {
         let (mut blocks, mut open) = (Vec::new(), None);
         for (event, span) in Parser::new(markdown).into_offset_iter() {
             match (event, &mut open) {
-                (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))), _) => {
-                    open = Some(Self { code: String::new(), source: &markdown[span] });
+                (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))), _) => {
+                    let before = &markdown[..span.start];
+                    open = Some(Self {
+                        code: String::new(),
+                        indent: before.len() - before.rfind('\n').map_or(0, |at| at + 1),
+                        source: &markdown[span],
+                        language: language.to_lowercase(),
+                    });
                 }
                 (Event::Text(text), Some(block)) => block.code.push_str(&text),
                 (Event::End(TagEnd::CodeBlock), _) => blocks.extend(open.take()),
@@ -25,10 +34,16 @@ impl<'a> Fenced<'a> {
     }
 
     /// False if it was never closed, or was closed by a fence meant for a block inside it.
-    pub fn is_whole(&self) -> bool {
+    pub fn is_whole(&self, next: Option<&Self>) -> bool {
         let own = self.source.lines().next().and_then(fence).unwrap_or_default();
         let like_own = |line: &&str| fence(line).is_some_and(|other| other.starts_with(own));
-        self.source.lines().filter(like_own).count() % 2 == 0
+        // As a fence is in the context of a diff, or in a string of YAML.
+        let ends_further_in =
+            self.source.lines().last().and_then(|line| line.find(own)) > Some(self.indent);
+        // The end of a bare block inside Markdown reads as the start of a further one.
+        let may_go_on = ["md", "markdown"].contains(&self.language.as_str())
+            && next.is_some_and(|next| next.language.is_empty() && like_own(&next.source));
+        self.source.lines().filter(like_own).count() % 2 == 0 && !ends_further_in && !may_go_on
     }
 }
 

@@ -10,6 +10,8 @@ fn only_what_is_in_the_fence_is_printed() {
         ("~~~\nall:\n\tcc *.c && echo '&amp;'\n~~~", "all:\n\tcc *.c && echo '&amp;'"),
         ("```\n    indented\n\nafter a gap\n```", "    indented\n\nafter a gap"),
         ("````md\n```sh\nls\n```\n````", "```sh\nls\n```"),
+        ("> ```\n> ls\n> ```", "ls"),
+        ("  ```\n  ls\n  ```", "ls"),
         ("1. Run:\n   ```\n   ls\n   ```", "ls"),
     ] {
         let env = scripted([Reply::text(answer)]);
@@ -46,10 +48,21 @@ fn further_blocks_are_left_out_with_a_warning() {
 fn a_block_cut_short_by_an_inner_fence_is_not_passed_off_as_whole() {
     for readme in [
         "# Use\n```sh\nmake\n```\nThe end.",
+        "# Use\n```\nmake\n```\nThe end.",
+        "# Use\n```\nmake\n```",
         "1. Run:\n   ```sh\n   make\n   ```\nThe end.",
         "It prints:\n```text\nx = y;\n^~~~\n```\nThe end.",
     ] {
         let env = scripted([Reply::text(format!("```md\n{readme}\n```"))]);
         env.nanocode(&["-x", "Write the README"]).run().assert_failure(6, "fence");
+    }
+}
+
+#[test]
+fn an_indented_fence_in_the_code_is_not_taken_for_its_end() {
+    for answer in
+        ["```diff\n make\n ```\n-Old\n+New\n```", "```yaml\nbody: |\n  ```\n  ls\n  ```\nk: v\n```"]
+    {
+        scripted([Reply::text(answer)]).nanocode(&["-x", "Go"]).run().assert_failure(6, "fence");
     }
 }
