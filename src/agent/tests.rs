@@ -49,7 +49,7 @@ impl Fixture {
 
     /// Takes a turn, then reloads the session as the next run would.
     fn ask(&mut self, prompt: &str) -> Report {
-        let tools = BuiltIn::Basics.tools(&Workspace::new(Default::default(), None).into());
+        let tools = BuiltIn::Basics.tools(&Workspace::new(Default::default(), None, None).into());
         let agent = Agent {
             brain: &self.brain,
             tools: &Toolbox::new(tools, None, Default::default()).unwrap(),

@@ -48,7 +48,8 @@ impl Run<'_> {
         let secrets = self.catalog.secrets();
         let environment = || Environment::without_keys(&self.catalog.key_names(), &secrets);
 
-        let workspace = Arc::new(Workspace::new(grants.clone(), spool));
+        let workspace =
+            Arc::new(Workspace::new(grants.clone(), spool, settings.args.limits.cache.as_deref()));
         let mut tools: Vec<Box<dyn Tool>> =
             self.built_ins().flat_map(|group| group.tools(&workspace)).collect();
         let mut verify = None;

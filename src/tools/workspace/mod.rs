@@ -25,13 +25,16 @@ pub const SPOOL_PATH: &str = "/dev/stdin";
 pub struct Workspace {
     grants: Grants,
     pub(super) spool: Option<File>,
+    /// Walks pass it by, or each new entry would change their results, and no replay would match.
+    cache: Option<PathBuf>,
     /// Two records of `--each` may change one file at once.
     changing: Mutex<()>,
 }
 
 impl Workspace {
-    pub fn new(grants: Grants, spool: Option<File>) -> Self {
-        Self { grants, spool, changing: Mutex::default() }
+    pub fn new(grants: Grants, spool: Option<File>, cache: Option<&Path>) -> Self {
+        let cache = cache.and_then(|cache| resolve(&grants.directory.join(cache)).ok());
+        Self { grants, spool, cache, changing: Mutex::default() }
     }
 
     pub fn for_reading(&self, typed: &str) -> Result<Place<'_>> {
@@ -113,13 +116,14 @@ impl Workspace {
         }
         let mut walks = Vec::new();
         for (start, root) in roots_by_start {
-            let named = self.grants.read.clone();
+            let cache = self.cache.iter().filter(|cache| !start.starts_with(cache));
+            let passed_by: Vec<_> = self.grants.read.iter().chain(cache).cloned().collect();
             // From the root, so that the same ignore files apply wherever a walk starts.
             let (start, levels) = (start.to_owned(), start.iter().count() - root.iter().count());
             let is_wanted = move |entry: &ignore::DirEntry| {
                 (entry.depth() > levels || start.starts_with(entry.path()))
                     && why_closed(entry.file_name()).is_none()
-                    && !named.iter().any(|path| path == entry.path())
+                    && !passed_by.iter().any(|path| path == entry.path())
             };
             let by_bytes = |a: &Path, b: &Path| a.as_os_str().cmp(b.as_os_str());
             walks.push(

@@ -29,6 +29,16 @@ fn a_recording_replays_elsewhere_with_no_key_and_no_request() {
 }
 
 #[test]
+fn a_cache_in_the_working_directory_does_not_change_what_the_tools_find() {
+    let look = Reply::call("list_files", json!({})).and_call("grep", json!({"pattern": "users"}));
+    let env = scripted([look, Reply::text("schema.sql")]);
+    env.write("schema.sql", "create table users");
+    let run = || env.nanocode(&["--cache", "replies", "Which file defines users?"]);
+    run().run().assert_answer("schema.sql");
+    run().args(&["--offline"]).run().assert_answer("schema.sql");
+}
+
+#[test]
 fn a_script_of_several_steps_replays_with_its_exit_codes() {
     let env = scripted([Reply::text("Noted").thinking("Hm."), verdict("no", "It is 7.")]);
     let script = "rm -f s.jsonl; ask() { nanocode -S s.jsonl --cache cache $MODE \"$@\"; }
