@@ -144,6 +144,14 @@ impl Output {
         }
     }
 
+    /// As `abandon`, but waits for a slow reader rather than leave it half a record.
+    pub fn abandon_between_writes(&self, failure: Failure) {
+        let mut state = self.state();
+        self.conclude_with(&mut state, &Report::failed(failure));
+        // No other write may begin before the process ends.
+        std::mem::forget(state);
+    }
+
     pub fn is_concluded(&self) -> bool {
         self.is_concluded.load(Ordering::SeqCst)
     }

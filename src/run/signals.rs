@@ -20,6 +20,7 @@ const GRACE: Duration = Duration::from_millis(700);
 pub fn watch_signals(settings: &Settings, output: &Arc<Output>, cancel: &Cancel) -> Result<()> {
     let is_interactive = settings.mode() == Mode::Chat && output.terminals.stdin;
     let terminal_mode = is_interactive.then(|| tcgetattr(rustix::stdio::stdin()).ok()).flatten();
+    let has_records = settings.mode() == Mode::Each;
     let (output, cancel) = (Arc::clone(output), cancel.clone());
     let stop = move |reason: Failure| {
         let status = reason.status();
@@ -34,7 +35,11 @@ pub fn watch_signals(settings: &Settings, output: &Arc<Output>, cancel: &Cancel)
             if let Some(mode) = &terminal_mode {
                 let _ = tcsetattr(rustix::stdio::stdin(), OptionalActions::Now, mode);
             }
-            output.abandon(reason);
+            if has_records && reason.code == Code::Timeout {
+                output.abandon_between_writes(reason);
+            } else {
+                output.abandon(reason);
+            }
             status.end_process();
         }
     };

@@ -118,3 +118,14 @@ fn a_line_without_end_is_refused_after_the_lines_before_it() {
     let outcome = env.sh("{ echo a; tr '\\0' x </dev/zero; } | nanocode --each Shout").run();
     outcome.assert_exit(2).assert_stdout("A\n").assert_stderr_has("--search");
 }
+
+#[test]
+fn a_timeout_does_not_leave_a_slow_reader_half_a_record() {
+    let answer = "x".repeat(200_000);
+    let reply = Reply::text(&answer);
+    let env = per_record(move |_| reply.clone());
+    let script = "seq 99 | nanocode --each --timeout 1 Go | (sleep 3; cat)";
+    let outcome = env.sh(script).run();
+    outcome.assert_stderr_has("--timeout");
+    assert!(outcome.stdout.split_inclusive('\n').all(|line| line == format!("{answer}\n")));
+}
