@@ -1,10 +1,13 @@
 //! Reading and replacing a file that has been found to be within reach.
 
-use std::fs::File;
+use std::ffi::OsString;
+use std::fs::{File, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, MetadataExt, OpenOptions, OpenOptionsExt};
+use xattr::FileExt;
 
 const MAX_EDITED_BYTES: u64 = 64 << 20;
 
@@ -50,12 +53,14 @@ impl Place<'_> {
         let temporary = path.with_file_name(format!(".nanocode-{:016x}", fastrand::u64(..)));
         let mode = if old.is_some() { 0o600 } else { 0o666 };
         let mut file = directory
-            .open_with(&temporary, OpenOptions::new().write(true).create_new(true).mode(mode))?;
+            .open_with(&temporary, OpenOptions::new().write(true).create_new(true).mode(mode))?
+            .into_std();
         let written = file.write_all(contents).and_then(|()| {
             if let Some(old) = old {
                 // Only root may give a file away, and only root has to.
                 let _ = std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid()));
-                file.set_permissions(old.permissions())?;
+                copy_attributes(&self.open()?, &file)?;
+                file.set_permissions(Permissions::from_mode(old.mode()))?;
             }
             file.sync_all()?;
             directory.rename(&temporary, &directory, path)
@@ -78,6 +83,20 @@ impl Place<'_> {
             .filter(|_| self.root == self.path && !self.root.is_dir())
             .unwrap_or(self.root)
     }
+}
+
+/// Access control lists are among them: without its list, a file's mode can open it to its group.
+fn copy_attributes(old: &File, new: &File) -> io::Result<()> {
+    let is_the_owners = |name: &OsString| {
+        [&b"user."[..], b"system."].iter().any(|kind| name.as_encoded_bytes().starts_with(kind))
+    };
+    // Some file systems have none, and say so with an error.
+    let names = |file: &File| file.list_xattr().into_iter().flatten().filter(is_the_owners);
+    for name in names(old) {
+        new.set_xattr(&name, &old.get_xattr(&name)?.unwrap_or_default())?;
+    }
+    let mut inherited = names(new).filter(|name| matches!(old.get_xattr(name), Ok(None)));
+    inherited.try_for_each(|name| new.remove_xattr(name))
 }
 
 fn open_below(directory: &Dir, path: &Path) -> io::Result<File> {

@@ -94,6 +94,24 @@ fn the_mode_is_kept_and_a_link_stays_a_link() {
 }
 
 #[test]
+#[ignore = "needs setfacl, and a file system with access control lists"]
+fn who_may_read_a_file_is_the_same_after_an_edit() {
+    let env = new_env();
+    let setup =
+        "echo old | tee listed > plain; setfacl -m u:1234:rw,g::- listed; setfacl -dm u:99:r .";
+    env.sh(setup).run().assert_exit(0);
+    let access = || env.sh("getfacl listed plain").run().assert_exit(0).stdout.clone();
+    let before = access();
+    trial(
+        &env,
+        env.nanocode(&["--write"]),
+        [edit("listed", "old", "new"), write("plain", "new\n")],
+    );
+    assert_eq!([env.read("listed"), env.read("plain")], ["new\n"; 2]);
+    assert_eq!(access(), before);
+}
+
+#[test]
 fn a_reader_keeps_the_whole_old_file() {
     let env = new_env();
     for change in [write("file", "new"), edit("file", "old", "new")] {
