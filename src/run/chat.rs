@@ -39,8 +39,9 @@ struct Chat<'a> {
     parts: &'a Parts,
     agent: Agent<'a>,
     session: Session,
-    /// Holds the attachments until a turn has taken them.
     prompt: Prompt,
+    /// How many of this chat's turns are remembered. The first carries the attachments.
+    turns: usize,
 }
 
 impl Run<'_> {
@@ -50,7 +51,8 @@ impl Run<'_> {
         session.release();
         let parts = self.parts(&mut session, None)?;
         let mut text = Some(std::mem::take(&mut prompt.words));
-        let mut chat = Chat { run: self, parts: &parts, agent: parts.agent(self), session, prompt };
+        let mut chat =
+            Chat { run: self, parts: &parts, agent: parts.agent(self), session, prompt, turns: 0 };
         let mut lines = Lines::open(self)?;
         // As in a shell script, the last turn decides how a piped chat ends.
         let mut status = Status::Ok;
@@ -104,11 +106,13 @@ impl Chat<'_> {
             Action::Undo => {
                 self.reopen(Reach::Last(0))?.undo();
                 self.session.commit()?;
+                self.turns = self.turns.saturating_sub(1);
                 output.note("forgot the last turn");
             }
             Action::Reset => {
                 self.reopen(Reach::Last(0))?.reset();
                 self.session.commit()?;
+                self.turns = 0;
                 output.note("forgot all turns");
             }
             Action::Compact => {
@@ -122,12 +126,12 @@ impl Chat<'_> {
 
     fn ask(&mut self, words: &str) -> Result<Report> {
         self.reopen(self.run.settings.reach())?;
-        let prompt = Prompt { words: words.into(), ..self.prompt.clone() };
+        let files = if self.turns == 0 { self.prompt.files.clone() } else { Vec::new() };
+        let instruction = self.prompt.instruction.clone();
+        let prompt = Prompt { words: words.into(), files, instruction, ..self.prompt };
         let message = prompt.with_stdin(None).ok_or_else(Failure::no_prompt)?;
         let report = self.agent.run(&mut self.session, message, self.run.output);
-        if report.answer.is_some() || !report.tool_calls.is_empty() {
-            self.prompt.files.clear();
-        }
+        self.turns += usize::from(report.answer.is_some() || !report.tool_calls.is_empty());
         Ok(report)
     }
 

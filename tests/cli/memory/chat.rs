@@ -76,6 +76,17 @@ fn words_and_files_on_the_command_line_open_the_chat() {
 }
 
 #[test]
+fn a_file_is_attached_again_once_its_turn_is_forgotten() {
+    for lines in ["a\n/undo\nb\n", "a\nb\n/reset\nc\n", "a\nb\n/undo\nc\n"] {
+        let env = model::env(Service::Anthropic);
+        env.write("notes.txt", "the attachment");
+        env.nanocode(&["--chat", "-f", "notes.txt"]).stdin(lines).run().assert_exit(0);
+        let sent = env.server.last_request().body.to_string();
+        assert_eq!(sent.matches("the attachment").count(), 1, "{lines:?}");
+    }
+}
+
+#[test]
 fn with_json_each_turn_has_its_result() {
     let env = model::env(Service::Anthropic);
     env.server.script([Reply::error(400, "no good")]);
