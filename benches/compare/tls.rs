@@ -23,8 +23,10 @@ pub fn generate() -> Result<(Arc<ServerConfig>, String)> {
     let chain = vec![leaf.signed_by(&key, &authority)?.der().clone()];
 
     #[expect(deprecated, reason = "ring is the provider that nanocode is built with")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let config = ServerConfig::builder_with_provider(provider)
+    let mut provider = rustls::crypto::ring::default_provider();
+    // Left to choose, rustls turns down a client's X25519 key, and asks for a second hello with P-384.
+    provider.kx_groups.retain(|group| group.name() == rustls::NamedGroup::X25519);
+    let config = ServerConfig::builder_with_provider(Arc::new(provider))
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain, PrivateKeyDer::Pkcs8(key.serialize_der().into()))?;
