@@ -75,12 +75,15 @@ pub enum Flaw {
 
 impl Record {
     pub fn parse(line: &[u8]) -> Result<Self, Flaw> {
-        let as_message = match serde_json::from_slice(line) {
+        // Several times faster than the check that serde would make of each string.
+        let line =
+            simdutf8::basic::from_utf8(line).map_err(|error| Flaw::NotJson(error.to_string()))?;
+        let as_message = match serde_json::from_str(line) {
             Ok(message) => return Ok(Self::Message(Arc::new(message))),
             Err(error) => error,
         };
         let value: Value =
-            serde_json::from_slice(line).map_err(|error| Flaw::NotJson(cause(&error)))?;
+            serde_json::from_str(line).map_err(|error| Flaw::NotJson(cause(&error)))?;
         let is_versioned = value["format"] == "nanocode-session" || value["type"] == "checkpoint";
         let record = match (value["role"].as_str(), value["version"].as_u64()) {
             (Some("system" | "developer"), _) => read_content(&value["content"]).map(|blocks| {
