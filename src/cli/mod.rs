@@ -74,16 +74,8 @@ impl CommandLine {
         let configs =
             paths.map(|(path, origin)| Config::read(&path, origin)).collect::<Result<Vec<_>>>()?;
         check::typed_options(&typed, &configs)?;
-        let is_named = |config: &Config| {
-            config.origin == Origin::Named && (config.sets("system") || config.sets("system-file"))
-        };
-        let replaces_system = typed.input.system.is_some()
-            || typed.input.system_file.is_some()
-            || configs.iter().any(is_named);
-        let only_forgets = (typed.memory.undo || typed.memory.reset) && !check::asks(&typed);
-        let args = self.over(&configs)?.unwrap_or(typed);
-        let settings = Settings { replaces_system, only_forgets, ..Settings::new(args, configs)? };
-        Ok(Invocation::Run(settings.into()))
+        let layered = self.over(&configs)?;
+        Ok(Invocation::Run(Settings::new(typed, layered, configs)?.into()))
     }
 
     /// The typed arguments after those of the configs, where the last of an option wins.

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::args::Args;
 use super::check;
-use super::config::Config;
+use super::config::{Config, Origin};
 use crate::agent::{Expect, Limits};
 use crate::brain::Tuning;
 use crate::input::{Decoding, Framing};
@@ -32,7 +32,7 @@ pub struct Settings {
     /// False if `system` is only the user's default, which a session's own prompt outranks.
     pub replaces_system: bool,
     /// The command line says to forget, and names nothing to ask or check afterwards.
-    pub only_forgets: bool,
+    only_forgets: bool,
     pub expect: Expect,
 }
 
@@ -49,7 +49,16 @@ pub enum Mode {
 }
 
 impl Settings {
-    pub fn new(args: Args, configs: Vec<Config>) -> Result<Self> {
+    /// `layered` is what was typed over what the configs set, if they set any option.
+    pub fn new(typed: Args, layered: Option<Args>, configs: Vec<Config>) -> Result<Self> {
+        let is_named = |config: &Config| {
+            config.origin == Origin::Named && (config.sets("system") || config.sets("system-file"))
+        };
+        let replaces_system = typed.input.system.is_some()
+            || typed.input.system_file.is_some()
+            || configs.iter().any(is_named);
+        let only_forgets = (typed.memory.undo || typed.memory.reset) && !check::asks(&typed);
+        let args = layered.unwrap_or(typed);
         check::combination(&args)?;
         let configured = configs.iter().rev().find_map(|config| config.prompt.as_ref());
         let words: Vec<_> =
@@ -76,8 +85,8 @@ impl Settings {
         Ok(Self {
             words: words.join(" "),
             system,
-            replaces_system: false,
-            only_forgets: false,
+            replaces_system,
+            only_forgets,
             expect,
             args,
             configs,
