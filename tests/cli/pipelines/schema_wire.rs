@@ -62,6 +62,15 @@ fn the_provider_sees_the_keys_in_the_order_of_the_schema() {
 }
 
 #[test]
+fn an_enum_with_no_type_or_with_several_is_accepted() {
+    let ham = json!({"type": "string", "enum": ["ham"]});
+    assert_eq!(sent(Service::Anthropic, &json!({"enum": ["ham"]}), r#""ham""#), ham);
+    let nullable = json!({"type": ["string", "null"], "enum": ["ham", null]});
+    let either = json!({"anyOf": [{"type": "null"}, ham]});
+    assert_eq!(sent(Service::Anthropic, &nullable, "null"), either);
+}
+
+#[test]
 fn any_root_works_in_every_format() {
     for (schema, answer) in [
         (json!({"type": "array", "items": {"type": "integer"}}), "[1,2]"),

@@ -113,6 +113,16 @@ fn a_call_that_ollama_cut_off_does_not_leave_its_preamble_as_the_answer() {
 }
 
 #[test]
+fn a_session_that_ended_on_a_tool_result_resumes_everywhere() {
+    for service in Service::ALL {
+        let env = agreeable(service);
+        env.server.script([Reply::call("calc", json!({"expression": "1"}))]);
+        env.nanocode(&["-S", "s.jsonl", "--max-steps", "1", "hi"]).run().assert_exit(5);
+        env.nanocode(&["-S", "s.jsonl", "go on"]).run().assert_answer("ok");
+    }
+}
+
+#[test]
 fn geminis_wait_is_read_from_the_body() {
     let env = agreeable(Gemini);
     let error = json!({"code": 429, "message": "slow", "details": [{"retryDelay": "0.025s"}]});
