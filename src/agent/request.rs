@@ -139,6 +139,7 @@ impl<'a> Turn<'a> {
                 is_replayed: true,
             });
         }
+        // Each attempt checks too, but only after any pause for a rate limit.
         self.agent.budget.check()?;
         let attempts = Attempts { observer, budget: &self.agent.budget, text: Mutex::default() };
         let reply = self.agent.brain.think(request, &attempts);
